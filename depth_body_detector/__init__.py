@@ -1,0 +1,25 @@
+"""Find people in depth and time-of-flight frames on one processor core."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .camera import Camera
+    from .detections import Detections
+    from .detector import Detector
+    from .errors import BlindFrameError, InputError, ModelError
+    from .tracking import Tracker
+
+__version__ = "0.1.0"
+__all__ = ["BlindFrameError", "Camera", "Detections", "Detector", "InputError", "ModelError", "Tracker"]
+
+_HOMES = {"Camera": "camera", "Detections": "detections", "Detector": "detector", "Tracker": "tracking"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `--help` does not wait for OpenCV and ONNX Runtime.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES.get(name, 'errors')}", __name__), name)

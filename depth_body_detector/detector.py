@@ -1,0 +1,64 @@
+"""The pipeline."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array
+from .bodies import body_masks, body_positions
+from .camera import Camera
+from .detections import Detections
+from .errors import InputError
+from .frame import Frame, read_ignore_mask
+from .gate import inside
+from .manifest import ModelFolder
+from .model import Model
+from .settings import MODELS_THRESHOLD, Settings
+
+
+class Detector:
+    """Finds people in depth frames. It keeps nothing from one frame to the next."""
+
+    def __init__(self, model: Model, settings: Settings) -> None:
+        self.model, self.settings = model, settings
+        self._ignored = read_ignore_mask(settings.ignore_mask)
+
+    @classmethod
+    def load(cls, model: str | os.PathLike[str] = "default", **settings: Any) -> Detector:
+        """Load a shipped model by name, or a model folder, with any of `Settings`."""
+        checked = Settings.from_mapping(settings)
+        return cls(Model.load(ModelFolder.open(model), checked), checked)
+
+    @property
+    def min_score(self) -> float:
+        return self.model.threshold if self.settings.min_score == MODELS_THRESHOLD else self.settings.min_score
+
+    def update(self, **settings: Any) -> None:
+        """Change the threshold or the range."""
+        changed = Settings.from_mapping({**vars(self.settings), **settings})
+        for name in settings:
+            if not Settings.declarations()[name].live:
+                raise InputError(f"{name} cannot change after loading")
+        self.settings = changed
+
+    def detect(self, depth: Array, camera: Camera, *, masks: bool = False) -> Detections:
+        """Find the people in a (rows, columns) frame of `uint16` millimetres or float metres."""
+        frame = Frame(depth, camera, self.settings, self._ignored)
+        windows = self.model.propose(frame)
+        if not len(windows):
+            return replace(Detections.empty(), masks=np.zeros((0, *depth.shape), bool) if masks else None)
+
+        scores, boxes, bodies = self.model.classify(frame, windows)
+        boxes = inside(frame, windows.to_pixels(boxes))
+        found = np.flatnonzero((scores >= self.min_score) & (boxes[:, 2:] > boxes[:, :2]).all(axis=1))
+        positions = body_positions(frame, windows[found], bodies[found])
+
+        best = self.model.suppress(boxes[found], scores[found], positions[:, 2])
+        best = [index for index in best if self.settings.min_range <= positions[index, 2] <= self.settings.max_range]
+        kept, positions = found[best], positions[best]
+        pixels = body_masks(frame, windows[kept], bodies[kept], boxes[kept], positions[:, 2]) if masks else None
+        return frame.restore(Detections(boxes[kept], scores[kept].astype(float), positions, pixels))

@@ -1,0 +1,95 @@
+"""A depth frame as the pipeline sees it: checked, upright, and converted only where it is sampled."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from .arrays import Array
+from .camera import Camera
+from .depth import check_readings, checked_depth, readings, to_metres
+from .detections import Detections
+from .errors import InputError
+from .settings import Settings
+
+AS_IS = Settings()
+
+
+class Frame:
+    """`camera` and `shape` are those of the upright frame; `restore` leads back to the original."""
+
+    def __init__(self, depth: Array, camera: Camera, settings: Settings = AS_IS, ignored: Array | None = None) -> None:
+        values = checked_depth(depth)
+        if not isinstance(camera, Camera):
+            raise InputError(f"camera must be a Camera(fx, fy, cx, cy), not {type(camera).__name__}")
+        camera.check_fits(values.shape)
+        if ignored is not None:
+            values = _without(values, ignored, settings.ignore_mask)
+        self._raw, self._settings, self._lens = values, settings, camera
+        self._scale = settings.depth_scale
+        if settings.radial:
+            values, self._scale = to_metres(values, camera, settings), 1.0
+        for _ in range(settings.rotation // 90):
+            camera = Camera(camera.fy, camera.fx, values.shape[0] - 1 - camera.cy, camera.cx)
+            values = cv2.rotate(values, cv2.ROTATE_90_CLOCKWISE)
+        self._values, self.camera, self.shape = values, camera, values.shape
+        self.focal = np.array([camera.fx, camera.fy])
+
+    def overview(self, focal: float) -> Array:
+        """The whole frame in metres, resampled to a focal length of about `focal` pixels."""
+        size = (
+            max(round(self.shape[1] * focal / self.camera.fx), 8),
+            max(round(self.shape[0] * focal / self.camera.fy), 8),
+        )
+        metres = readings(cv2.resize(self._values, size, interpolation=cv2.INTER_NEAREST_EXACT), self._scale)
+        check_readings(metres, self._raw, self._settings.depth_scale)
+        return metres
+
+    def sample(self, indices: Array) -> Array:
+        """Metres at these indices of the flattened frame."""
+        return readings(self._values.take(indices, mode="clip"), self._scale)
+
+    def restore(self, people: Detections) -> Detections:
+        """Take people from the upright pinhole view to the original image's pixels and true optical frame."""
+        if not self._settings.rotation and not self._lens.distortion:
+            return people
+        boxes, positions, (rows, columns) = people.boxes, people.positions.copy(), self.shape
+        for _ in range(self._settings.rotation // 90):
+            boxes = boxes[:, [1, 2, 3, 0]] * (1, -1, 1, -1) + (0, columns, 0, columns)
+            positions = positions[:, [1, 0, 2]] * (1, -1, 1)
+            rows, columns = columns, rows
+        lens = self._lens
+        pixels = positions[:, :2] / positions[:, 2:] * (lens.fx, lens.fy) + (lens.cx, lens.cy)
+        positions[:, :2] = lens.rays(pixels) * positions[:, 2:]
+        masks = None if people.masks is None else np.rot90(people.masks, self._settings.rotation // 90, axes=(1, 2))
+        return replace(people, boxes=boxes, positions=positions, masks=masks)
+
+
+def read_ignore_mask(path: str) -> Array | None:
+    """A picture as `uint8`: 1 where the frame is ignored."""
+    if not path:
+        return None
+    try:
+        data = np.fromfile(path, np.uint8)
+    except OSError as error:
+        raise InputError(f"ignore_mask {path}: {error.strerror}") from error
+    picture = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH) if len(data) else None
+    if picture is None:
+        raise InputError(f"ignore_mask {path}: not a picture")
+    ignored = picture.any(axis=2)
+    if ignored.all():
+        raise InputError(f"ignore_mask {path}: it has no black pixel, so it would hide the whole frame")
+    return ignored.astype(np.uint8)
+
+
+def _without(values: Array, ignored: Array, path: str) -> Array:
+    (rows, columns), (mask_rows, mask_columns) = values.shape, ignored.shape
+    if abs(mask_columns * rows / (mask_rows * columns) - 1) > 0.02:
+        raise InputError(
+            f"ignore_mask {path} is {mask_columns}x{mask_rows}, which does not fit {columns}x{rows} frames"
+        )
+    kept = values.copy()
+    kept[cv2.resize(ignored, (columns, rows), interpolation=cv2.INTER_NEAREST).view(bool)] = 0
+    return kept

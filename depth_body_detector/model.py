@@ -1,0 +1,71 @@
+"""A model: the steps of the pipeline, as its folder describes them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from .arrays import Array
+from .errors import ModelError
+from .frame import Frame
+from .gate import Gate
+from .manifest import ModelFolder
+from .network import Network
+from .settings import Settings
+from .suppression import Suppression
+from .windows import Windows, WindowSizes
+
+# Gives (N, 2) centres in pixel edges and (N,) distances.
+CandidateFinder = Callable[[Frame], tuple[Array, Array]]
+# Gives scores (N,), boxes (N, 4) in window units, and bodies (N, rows, columns), `float32`, positive on the body.
+Classifier = Callable[[Frame, Windows], Sequence[Array]]
+
+# A manifest picks from these; only what it picks is imported.
+CANDIDATE_METHODS = {"ridges": "candidates.RidgeCandidates", "histogram": "histogram_candidates.HistogramCandidates"}
+CLASSIFIER_KINDS = {"stack": "model.load_stack", "silhouette_depth": "silhouette.depth.load_classifier"}
+
+
+@dataclass(frozen=True)
+class Model:
+    candidates: CandidateFinder
+    windows: WindowSizes
+    gate: Gate | None
+    classify: Classifier
+    suppress: Suppression
+    threshold: float
+
+    @classmethod
+    def load(cls, folder: ModelFolder, settings: Settings) -> Model:
+        manifest = folder.manifest
+        with folder.interpreting():
+            if manifest["kind"] not in CLASSIFIER_KINDS:
+                raise ModelError(f"model {folder.path} is of kind {manifest['kind']!r}, which does not take depth")
+            if not 0 <= manifest["threshold"] <= 1:
+                raise ValueError(f"threshold must be from 0 to 1, not {manifest['threshold']}")
+            candidates = dict(manifest["candidates"])
+            gate = manifest.get("gate")
+            return cls(
+                candidates=_imported(CANDIDATE_METHODS[candidates.pop("method")])(**candidates),
+                windows=WindowSizes(**manifest["windows"]),
+                gate=Gate(Network(folder.read("gate.onnx"), settings), **gate) if gate else None,
+                classify=_imported(CLASSIFIER_KINDS[manifest["kind"]])(folder, settings),
+                suppress=Suppression(**manifest["suppression"]),
+                threshold=manifest["threshold"],
+            )
+
+    def propose(self, frame: Frame) -> Windows:
+        """The windows that the classifier gets to see."""
+        windows = self.windows(frame, *self.candidates(frame))
+        return self.gate(frame, windows) if self.gate else windows
+
+
+def load_stack(folder: ModelFolder, settings: Settings) -> Classifier:
+    """CNN1, inversion, CNN2 and PCA/SVM in one graph."""
+    return Network(folder.read("stack.onnx"), settings)
+
+
+def _imported(name: str) -> Any:
+    module, attribute = name.rsplit(".", 1)
+    return getattr(import_module(f".{module}", __package__), attribute)

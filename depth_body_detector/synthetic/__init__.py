@@ -1,0 +1,1 @@
+"""Rendered scenes: bodies, things, rooms and sensor faults."""
