@@ -1,0 +1,1 @@
+"""The `depth-body-detector` command: one module a subcommand."""

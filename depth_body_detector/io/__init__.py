@@ -1,0 +1,1 @@
+"""Image messages, calibrations, recordings, labelled sets and result files. Nothing here needs ROS."""

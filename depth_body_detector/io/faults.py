@@ -1,0 +1,19 @@
+"""Say where an error happened."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..errors import InputError
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Put the name of a file or topic before the text of any input error, which keeps its type."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{place}: {error}") from error
+    except OSError as error:
+        raise InputError(f"{place}: {error.strerror or error}") from error

@@ -1,0 +1,43 @@
+"""Settings that say how input is to be understood. This module is light, since `--help` loads it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from ..settings import SettingGroup, setting
+
+
+@dataclass(frozen=True)
+class InputSettings(SettingGroup):
+    """Shared by the node and the commands."""
+
+    rectified: str = setting(
+        "auto",
+        "Whether frames are rectified, so that P holds their intrinsics, not K and D; auto looks for 'rect' in the topic.",
+        choices=("auto", "true", "false"),
+    )
+    field_of_view: float = setting(
+        0.0, "Horizontal field of view in degrees, for a camera without calibration; 0 means unknown.", limits=(0, 160)
+    )
+
+    def __post_init__(self) -> None:
+        if isinstance(self.rectified, bool):
+            object.__setattr__(self, "rectified", str(self.rectified).lower())
+        super().__post_init__()
+
+    def is_rectified(self, topic: str) -> bool:
+        return bool(re.search(r"(^|[/_])rect", topic)) if self.rectified == "auto" else self.rectified == "true"
+
+
+@dataclass(frozen=True)
+class ReadingSettings(InputSettings):
+    """How the commands read recordings."""
+
+    camera: str = setting("", "Calibration file (camera_info YAML); it overrides the input's own intrinsics.")
+    topic: str = setting("", "The image or point cloud topic of a bag, where several fit.")
+    info_topic: str = setting("", "The CameraInfo topic of a bag, where it cannot be told from the image topic.")
+    fps: float = setting(
+        0.0, "Frame rate of a folder of pictures, which gives them stamps and tracks; 0 means stills.", limits=(0, 1000)
+    )
+    every: int = setting(1, "Take only every Nth frame.", limits=(1, 10**6))

@@ -1,0 +1,88 @@
+"""Picture files and payloads. Their stated size is checked before they are unpacked."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from ..arrays import Array
+from ..depth import MAX_SIDE, check_size, checked_depth
+from ..errors import InputError
+
+DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
+SUFFIXES = (*DEPTH_SUFFIXES, ".jpg", ".jpeg", ".bmp")
+FORMATS = ("PNG", "TIFF", "JPEG", "BMP")
+
+
+def decode_depth_picture(data: bytes) -> Array:
+    """A 16-bit or floating-point picture as a depth frame."""
+    with _opened(data) as picture:
+        if not picture.mode.startswith(("I", "F")):
+            kind = "8-bit grey" if picture.mode in ("1", "L", "LA") else "colour"
+            raise InputError(f"the picture is {kind}, not depth; depth is 16-bit millimetres or float metres")
+        values = np.asarray(picture)
+        # Before version 10, Pillow widens 16-bit PNG to 32 bits.
+        return checked_depth(values.astype(np.uint16, copy=False) if picture.format == "PNG" else values)
+
+
+def decode_colour_picture(data: bytes) -> Array:
+    """An 8-bit picture as BGR."""
+    with _opened(data) as picture:
+        if picture.mode.startswith(("I", "F")):
+            raise InputError("the picture holds depth, but this model takes colour")
+        return cv2.cvtColor(np.asarray(ImageOps.exif_transpose(picture).convert("RGB")), cv2.COLOR_RGB2BGR)
+
+
+def read_depth(path: Path) -> Array:
+    """A PNG, TIFF or `.npy` file as a depth frame."""
+    if path.suffix.lower() != ".npy":
+        return decode_depth_picture(path.read_bytes())
+    try:
+        values = np.lib.format.open_memmap(path, "r")  # mapped, so that the size is known first
+    except (ValueError, EOFError, SyntaxError) as error:
+        raise InputError(f"not a whole .npy file of numbers ({error})") from error
+    return checked_depth(values[..., 0] if values.shape[2:] == (1,) else values).copy()
+
+
+def read_colour(path: Path) -> Array:
+    return decode_colour_picture(path.read_bytes())
+
+
+def read_mask(path: Path) -> Array:
+    """A picture of whole numbers, as they are."""
+    with _opened(path.read_bytes()) as picture:
+        return np.asarray(picture)
+
+
+def encode_picture(image: Array, suffix: str = ".png") -> bytes:
+    return cv2.imencode(suffix, image)[1].tobytes()
+
+
+@contextmanager
+def _opened(data: bytes) -> Iterator[Image.Image]:
+    # Pillow rather than OpenCV, which cannot tell a size without unpacking and prints its errors itself.
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            with Image.open(io.BytesIO(data), formats=FORMATS) as picture:
+                check_size(picture.height, picture.width)
+                picture.verify()
+            with Image.open(io.BytesIO(data), formats=FORMATS) as picture:
+                if picture.format == "TIFF" and getattr(picture, "is_animated", False):
+                    raise InputError("the TIFF file has several pages; save one frame a file")
+                yield picture
+    except InputError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise InputError(f"the picture is far larger than the limit of {MAX_SIDE}x{MAX_SIDE} pixels") from error
+    except UnidentifiedImageError as error:
+        raise InputError("not a readable PNG, TIFF, JPEG or BMP picture" if data else "the picture is empty") from error
+    except Exception as error:  # Pillow reports damage in many types
+        raise InputError(f"the picture is cut off or damaged ({error})") from error
