@@ -1,0 +1,14 @@
+# scripts/setup builds a copy of this folder, with depth_body_detector/vision_msgs as its msg/.
+cmake_minimum_required(VERSION 3.16)
+project(vision_msgs)
+
+find_package(ament_cmake REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(std_msgs REQUIRED)
+
+file(GLOB definitions RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" msg/*.msg)
+rosidl_generate_interfaces(${PROJECT_NAME} ${definitions} DEPENDENCIES geometry_msgs std_msgs)
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()
