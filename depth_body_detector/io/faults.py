@@ -1,4 +1,4 @@
-"""Say where an error happened."""
+"""Errors in reading, and where they happened."""
 
 from __future__ import annotations
 
@@ -6,6 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..errors import InputError
+
+
+class DamagedBagError(InputError):
+    """A bag ends early or is corrupt. What was read before is sound."""
 
 
 @contextmanager

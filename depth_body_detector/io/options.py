@@ -14,7 +14,7 @@ class InputSettings(SettingGroup):
 
     rectified: str = setting(
         "auto",
-        "Whether frames are rectified, so that P holds their intrinsics, not K and D; auto looks for 'rect' in the topic.",
+        "Whether frames are rectified, so that P describes them, not K and D; auto looks for 'rect' in the topic.",
         choices=("auto", "true", "false"),
     )
     field_of_view: float = setting(

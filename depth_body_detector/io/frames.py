@@ -1,0 +1,70 @@
+"""What every kind of recording gives: frames that are decoded only when asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from ..arrays import Array
+from ..camera import Camera
+from ..errors import InputError
+from .calibration import camera_from_info, read_calibration
+from .faults import naming
+from .labelled import Label
+from .options import ReadingSettings
+
+Loaded = tuple[Array, Camera | None]  # colour has no camera
+NO_INTRINSICS = "give --camera camera_info.yaml or --field-of-view DEGREES"
+
+
+@dataclass(frozen=True)
+class RecordedFrame:
+    source: str  # the bag or the picture file
+    index: int  # within the recording, from 0
+    place: str  # names this frame in messages
+    stamp_ns: int | None
+    decode: Callable[[], Loaded]
+    name: str = ""  # a picture's path within its folder or set
+    scene: str = ""
+    labels: Sequence[Label] | None = None
+    frame_id: str = ""
+    recorded_ns: int | None = None  # when a bag got it
+
+    def load(self) -> Loaded:
+        """The image and its camera. An error here leaves the other frames readable."""
+        with naming(self.place):
+            return self.decode()
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Iterate for its frames. A damaged bag raises `DamagedBagError` after the last sound one."""
+
+    total: int
+    frames: Callable[[], Iterator[RecordedFrame]]
+    every: int
+
+    @property
+    def count(self) -> int:
+        return len(range(0, self.total, self.every))
+
+    def __iter__(self) -> Iterator[RecordedFrame]:
+        return islice(self.frames(), 0, None, self.every)
+
+
+def given_camera(settings: ReadingSettings, topic: str = "") -> Callable[[tuple[int, ...]], Camera] | None:
+    """The camera for a frame's shape, where the user has given one."""
+    if settings.camera and settings.field_of_view:
+        raise InputError("give either --camera or --field-of-view, not both")
+    if settings.field_of_view:
+        return lambda shape: Camera.from_field_of_view(settings.field_of_view, shape)
+    if not settings.camera:
+        return None
+    calibration, rectified = read_calibration(settings.camera), settings.is_rectified(topic)
+
+    def camera(shape: tuple[int, ...]) -> Camera:
+        with naming(f"calibration {settings.camera}"):
+            return camera_from_info(calibration, shape, rectified)
+
+    return camera

@@ -1,0 +1,90 @@
+"""Open any input as a stream of frames."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from ..errors import InputError
+from .bag_frames import BagFrames
+from .bags import Bag, is_bag
+from .faults import naming
+from .frames import Recording
+from .labelled import annotations_file, read_labelled_set
+from .options import ReadingSettings
+from .picture_frames import PictureFrames, in_natural_order, pictures_in, unlabelled
+from .pictures import SUFFIXES
+
+AS_RECORDED = ReadingSettings()
+KINDS = "a bag (.bag, .mcap, .db3 or a rosbag2 folder), a picture (PNG, TIFF, .npy), a folder of these or a COCO file"
+
+
+@dataclass(frozen=True)
+class Source:
+    """One recording: a bag, a labelled set, a folder of pictures, or pictures that were named in a row."""
+
+    paths: tuple[Path, ...]
+
+    def __str__(self) -> str:
+        return f"{self.paths[0]}" + (f" and {len(self.paths) - 1} more" if len(self.paths) > 1 else "")
+
+
+def sources(inputs: Sequence[Path]) -> list[Source]:
+    """The recordings among a command's inputs. A folder of recordings stands for all of them."""
+    found: list[Source] = []
+    for are_pictures, paths in groupby(dict.fromkeys(inputs), key=_is_picture):
+        if are_pictures:
+            found.append(Source(tuple(paths)))
+        else:
+            found += [Source((inner,)) for path in paths for inner in _within(path) or [path]]
+    return list(dict.fromkeys(found))
+
+
+@contextmanager
+def open_recording(
+    source: Source | str | os.PathLike[str],
+    settings: ReadingSettings = AS_RECORDED,
+    *,
+    colour: bool = False,
+    own_units: bool = True,
+) -> Iterator[Recording]:
+    """With `own_units`, a depth unit that the recording states is applied."""
+    paths = source.paths if isinstance(source, Source) else (Path(source),)
+    path = paths[0]
+    if not path.exists() and len(paths) == 1:
+        raise InputError(f"{path}: no such file or folder")
+    if annotations_file(path):
+        images = read_labelled_set(path)
+        yield Recording(len(images), PictureFrames(images, settings, colour, labelled=True), settings.every)
+    elif is_bag(path):
+        with Bag(path) as bag:
+            with naming(path):
+                frames = BagFrames(bag, settings, colour, own_units)
+            yield Recording(bag.counts[frames.topic], frames, settings.every)
+    else:
+        files = pictures_in(path, colour) if path.is_dir() else list(filter(_is_picture, paths))
+        if not files:
+            cause = "the folder holds no frames" if path.is_dir() else "unknown kind of file"
+            raise InputError(f"{path}: {cause}; an input is {KINDS}")
+        yield Recording(len(files), PictureFrames(unlabelled(files), settings, colour, labelled=False), settings.every)
+
+
+def _is_picture(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not path.is_dir()
+
+
+def _within(path: Path) -> list[Path]:
+    if not os.access(path, os.R_OK):
+        return [path]
+    if not path.is_dir():
+        return [path] if is_bag(path) else []
+    if annotations_file(path) or is_bag(path):
+        return [path]
+    entries = in_natural_order(path)
+    has_pictures = any(map(_is_picture, entries))  # then its subfolders are previews or masks, not recordings
+    inner = [entry for entry in entries if is_bag(entry) or (entry.is_dir() and not has_pictures)]
+    return [path] * has_pictures + [recording for entry in inner for recording in _within(entry)]
