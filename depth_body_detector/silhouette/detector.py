@@ -1,0 +1,93 @@
+"""The second paper's detector, on colour pictures."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..arrays import Array
+from ..depth import check_size
+from ..detections import Detections
+from ..errors import InputError, ModelError
+from ..manifest import ModelFolder
+from ..settings import MODELS_THRESHOLD, Settings, require_known
+from ..suppression import Suppression
+from .edges import BODY_ROWS, WINDOW, colour_edges
+from .scan import BORDER, levels
+from .scorer import Scorer
+
+KIND = "silhouette"
+PAPERS_WINDOW = (134, 70)  # the same window with three more pixels on each side
+SUPPRESS = Suppression(overlap=0.3, containment=0.6)
+
+
+class SilhouetteDetector:
+    """Finds upright people in colour pictures by their outline."""
+
+    def __init__(self, scorer: Scorer, threshold: float) -> None:
+        self.scorer, self.threshold, self.min_score = scorer, threshold, threshold
+
+    @classmethod
+    def load(cls, model: str | os.PathLike[str] = "silhouette", **settings: Any) -> SilhouetteDetector:
+        """Load a shipped model by name, or a model folder. The one setting is `min_score`."""
+        folder = ModelFolder.open(model)
+        with folder.interpreting():
+            kind, threshold = folder.manifest["kind"], folder.manifest["threshold"]
+            if kind != KIND:
+                raise ModelError(f"model {folder.path} is of kind {kind!r}, which does not take colour")
+            if not 0 <= threshold <= 1:
+                raise ValueError(f"threshold must be from 0 to 1, not {threshold}")
+        detector = cls(Scorer.load(folder), threshold)
+        detector.update(**settings)
+        return detector
+
+    def update(self, **settings: Any) -> None:
+        """Change `min_score`."""
+        for name, value in settings.items():
+            require_known(name, ["min_score"])
+            checked = Settings(min_score=value).min_score
+            self.min_score = self.threshold if checked == MODELS_THRESHOLD else checked
+
+    def score(self, window: Array) -> float:
+        """How human a BGR window is, 0 to 1. It is resized to 64x128, of which a person fills the middle 96 rows."""
+        window = checked_picture(window)
+        return float(self.scorer.scores([self.scorer.foreground(colour_edges(as_window(window)))])[0])
+
+    def detect(self, picture: Array) -> Detections:
+        """Find the people in a BGR picture. Colour tells no distance, so their positions are NaN."""
+        picture = checked_picture(picture)
+        rows, columns = picture.shape[:2]
+        if rows < BODY_ROWS or columns < WINDOW[1] - 2 * BORDER:
+            raise InputError(f"the picture is {columns}x{rows} pixels, too small for a person {BODY_ROWS} pixels tall")
+        all_boxes, all_scores = [], []
+        for level in levels(picture, self.scorer):
+            all_boxes.append(level.boxes())
+            windows = (self.scorer.foreground(level.edges, top, left) for top, left in level.corners)
+            all_scores.append(self.scorer.scores(windows, level.prior_odds))
+        boxes, scores = np.concatenate(all_boxes).clip(0, (columns, rows) * 2), np.concatenate(all_scores)
+        people = Detections(boxes, scores, np.full((len(scores), 3), np.nan))[scores >= self.min_score]
+        return people[np.array(SUPPRESS(people.boxes, people.scores, np.zeros(len(people))), np.intp)]
+
+
+def checked_picture(picture: Array) -> Array:
+    """A BGR, BGRA or grey picture as BGR, or the reason why it is none."""
+    if not isinstance(picture, np.ndarray):
+        raise InputError(f"the picture must be a numpy array, not {type(picture).__name__}")
+    if picture.dtype != np.uint8:
+        raise InputError(f"the picture must be of type uint8, not {picture.dtype.name}; this model does not take depth")
+    if picture.ndim < 2 or picture.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise InputError(f"the picture must have the shape (rows, columns, 3), not {picture.shape}")
+    check_size(*picture.shape[:2])
+    if picture.shape[2:] in ((), (1,)):
+        return cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
+    return np.ascontiguousarray(picture[..., :3])
+
+
+def as_window(picture: Array) -> Array:
+    if picture.shape[:2] == PAPERS_WINDOW:
+        return np.ascontiguousarray(picture[3:-3, 3:-3])
+    shrinking = picture.shape[0] > WINDOW[0]
+    return cv2.resize(picture, WINDOW[::-1], interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
