@@ -11,6 +11,8 @@ import numpy as np
 from .arrays import Array
 from .frame import Frame
 
+ACROSS_PLANES = np.array([0.5, 1, 0.5], np.float32)  # a body is thicker than one plane
+
 
 def project(planes: Array, columns: Array, shape: tuple[int, int], weights: Array | None = None) -> Array:
     """The vertical projection of every plane's mask at once: (planes, columns) sums over the given pixels."""
@@ -47,9 +49,7 @@ class RidgeCandidates:
         heights = project(planes, cells, shape, shares).astype(np.float32)
         row_sums = project(planes, cells, shape, shares * (rows + 0.5)).astype(np.float32)
 
-        ridges = cv2.sepFilter2D(
-            heights, -1, self._ridge_filter, np.array([0.5, 1, 0.5]), borderType=cv2.BORDER_CONSTANT
-        )
+        ridges = cv2.sepFilter2D(heights, -1, self._ridge_filter, ACROSS_PLANES, borderType=cv2.BORDER_CONSTANT)
         peaks = (ridges >= cv2.dilate(ridges, np.ones((3, 5), np.uint8))) & (ridges > self.min_height)
         plane, cell = np.nonzero(peaks)
         distances = np.expm1((plane + 0.5) * self.plane_growth) * self.plane_offset

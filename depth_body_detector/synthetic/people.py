@@ -1,0 +1,147 @@
+"""Posed, dressed bodies, from a kit of Anny's shapes (see `scripts/make_body_kit.py`)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Array
+from .chance import Chance
+from .meshes import Mesh, blob, hanging_from, loft, merged, rotation
+from .poses import Pose
+
+# Joints of the kit. Each limb's are in a row: hip, knee, ankle; collar, shoulder, elbow, wrist.
+PELVIS, WAIST, CHEST, NECK, HEAD = range(5)
+HIPS, COLLARS = (5, 12), (8, 15)
+SKIN, TOP, TROUSERS, SHOES = range(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """A person who stands, sits or lies at the origin."""
+
+    mesh: Mesh
+    stature: float
+    posture: str
+    head: Array  # (3,)
+    hands: Array | None = None  # (2, 3); not known for a scanned figure
+    seat: float = 0.0  # height of the underside of the hips
+
+
+@cache
+def _kit() -> dict[str, Array]:
+    with np.load(Path(__file__).with_name("body_kit.npz")) as archive:
+        kit = {name: array.astype(float) if array.dtype.kind == "f" else array for name, array in archive.items()}
+    kit["weights"] /= kit["weights"].sum(axis=1, keepdims=True)
+    faces, vertices = kit["faces"].astype(np.int32), kit["vertices"][0]
+    corners = vertices[faces]
+    normals = np.zeros_like(vertices)
+    np.add.at(normals, faces, np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])[:, None])
+    kit["normals"] = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-12)
+    leg, arm = [TROUSERS, TROUSERS, SHOES], [TOP, TOP, TOP, SKIN]
+    garments = np.array([TROUSERS, TOP, TOP, SKIN, SKIN, *leg, *arm, *leg, *arm])
+    kit["garment_weights"] = kit["weights"] @ np.eye(4)[garments]
+    kit["faces"] = np.column_stack([faces, kit["garment_weights"].argmax(axis=1)[faces[:, 0]]]).astype(np.int32)
+    return kit
+
+
+class Person:
+    """One body in one outfit, which can take any pose."""
+
+    def __init__(self, c: Chance, *, child: bool = False, coat: bool | None = None) -> None:
+        kit = _kit()
+        first, second = c.choices(np.flatnonzero(kit["is_child"] == child), k=2)
+        mix, build = c(0, 0.5), np.array([c(0.93, 1.15), c(0.93, 1.2), 1]) * c(0.96, 1.04)
+        vertices = ((1 - mix) * kit["vertices"][first] + mix * kit["vertices"][second]) * build
+        self.joints = ((1 - mix) * kit["joints"][first] + mix * kit["joints"][second]) * build
+        self.stature = float(np.ptp(vertices[:, 2]))
+        coat = c.odds(0.15) if coat is None else coat
+        padding = [0.002, c(0.02, 0.05) if coat else c(0.003, 0.028), c(0.003, 0.03), c(0.005, 0.02)]
+        thickness = kit["garment_weights"] @ padding
+        folds = 1 + 0.22 * c.normals(len(vertices))
+        vertices += kit["normals"] * (thickness * folds)[:, None]
+        self.vertices = Mesh(vertices, kit["faces"]).crumpled(c, c(0.001, 0.006), 14).vertices
+        # A hem is the share of the way from the hips to the ankles that a garment hangs.
+        self.hem = c(0.25, 0.75) if coat else c.weighted({0: 5, c(0.08, 0.22): 4, c(0.3, 1.0): 1})
+        self.flare, self.drape_seed = c(0, 0.07), c.getrandbits(32)
+        self.worn = [(HEAD, mesh) for mesh in self._headwear(c, vertices[kit["weights"][:, HEAD] > 0.6], coat)]
+        if c.odds(0.12):
+            size = np.array([c(0.26, 0.38), c(0.14, 0.3), c(0.35, 0.55)]) * self.stature / 1.7
+            self.worn.append((CHEST, blob(size, self.joints[CHEST] + (0, 0.09 + size[1] / 2, c(-0.02, 0.1)), 0.6)))
+        if c.odds(0.5 if coat else 0.15):  # a collar, scarf or lowered hood
+            size = np.array([c(0.16, 0.27), c(0.18, 0.28), c(0.09, 0.17)])
+            self.worn.append((CHEST, blob(size, self.joints[NECK] + (0, c(0, 0.04), c(-0.02, 0.03)))))
+
+    @staticmethod
+    def _headwear(c: Chance, head: Array, coat: bool) -> list[Mesh]:
+        centre, size = (head.min(axis=0) + head.max(axis=0)) / 2, np.ptp(head, axis=0)
+        crown = centre + (0, 0.012, 0.2 * size[2])
+        styles = {"bald": 1, "short": 6, "long": 3.5, "tied": 1.5, "hat": 1, "hood": 2 if coat else 0.4}
+        style, puff = c.weighted(styles), c.log(0.008, 0.07)
+        worn = [] if style == "bald" else [blob(size * (0.98, 0.98, 0.7) + puff, crown, 0.9)]
+        if style == "long":
+            length = c(0.24, 0.5)
+            middle = crown + (0, c(0.02, 0.05), 0.06 - length / 2)
+            worn.append(blob((size[0] + c(0.02, 0.1), size[1] * c(0.7, 1), length), middle, 0.7))
+        elif style == "tied":
+            worn.append(blob((0.08, 0.09, c(0.08, 0.25)), crown + (0, size[1] * 0.55, c(-0.1, 0.06))))
+        elif style == "hat":
+            brim = c(0.2, 0.36)
+            worn.append(blob((brim if c.odds(0.5) else 0.17, brim, 0.025), crown + (0, c(-0.05, 0), 0)))
+        elif style == "hood":
+            worn.append(blob(size + (c(0.05, 0.1), c(0.03, 0.08), c(0.07, 0.13)), centre + (0, 0.025, -0.01), 0.8))
+        return [mesh.crumpled(c, 0.005, 25) for mesh in worn]
+
+    def posed(self, pose: Pose) -> Figure:
+        kit, turns, joints = _kit(), self._turns(pose), self.joints.copy()
+        for joint, parent in enumerate(kit["parents"][1:], 1):
+            joints[joint] = joints[parent] + turns[parent] @ (self.joints[joint] - self.joints[parent])
+        shifts = joints - np.einsum("jab,jb->ja", turns, self.joints)
+        blended = (kit["weights"] @ turns.reshape(-1, 9)).reshape(-1, 3, 3)
+        vertices = np.einsum("vab,vb->va", blended, self.vertices) + kit["weights"] @ shifts
+        meshes = [Mesh(vertices, kit["faces"], 4), *(mesh.moved(shifts[j], turns[j]) for j, mesh in self.worn)]
+        if self.hem and pose.posture in ("standing", "walking"):
+            meshes.append(self._drape(vertices, joints))
+        # Soft parts give way under a lying body.
+        floor = np.percentile(vertices[:, 2], 6) if pose.posture == "lying" else vertices[:, 2].min()
+        origin = np.array([*joints[PELVIS, :2], floor])
+        joints -= origin
+        hands, seat = joints[[collar + 3 for collar in COLLARS]], joints[PELVIS, 2] - 0.06 * self.stature
+        return Figure(merged(meshes).moved(-origin), self.stature, pose.posture, joints[HEAD], hands, seat)
+
+    def _turns(self, pose: Pose) -> Array:
+        """Each joint's rotation from the rest pose, in the world's axes."""
+        turns, rest = np.empty((len(self.joints), 3, 3)), self.joints
+        turns[PELVIS] = rotation(x=np.radians(pose.lean)) @ rotation(z=np.radians(pose.roll))
+        spine, head = rotation(*np.radians(pose.spine) / 2), rotation(*np.radians(pose.head) / 2)
+        for joint, turn in ((WAIST, spine), (CHEST, spine), (NECK, head), (HEAD, head)):
+            turns[joint] = turns[joint - 1] @ turn
+        for side, hip, collar, leg, arm in zip((1, -1), HIPS, COLLARS, pose.legs, pose.arms, strict=True):
+            shrug = np.radians(max(arm.forward, arm.outward, 50) - 55) / 5
+            turns[collar] = turns[CHEST] @ rotation(y=-side * shrug)
+            for limb, joint, trunk, hinge in ((leg, hip, PELVIS, 1), (arm, collar + 1, CHEST, -1)):
+                forward, outward, bend, twist = np.radians(limb)
+                upper = turns[trunk] @ rotation(-forward, -side * outward) @ rotation(z=-side * twist)
+                lower = upper @ rotation(x=hinge * bend)
+                turns[joint] = upper @ hanging_from(rest[joint + 1] - rest[joint])
+                turns[joint + 1] = turns[joint + 2] = lower @ hanging_from(rest[joint + 2] - rest[joint + 1])
+        return turns
+
+    def _drape(self, vertices: Array, joints: Array) -> Mesh:
+        """A shirt, coat or skirt that hangs from the chest, around the hips and both legs."""
+        hip, ankle = joints[PELVIS, 2], min(joints[HIPS[0] + 2, 2], joints[HIPS[1] + 2, 2])
+        limbs = [collar + offset for collar in COLLARS for offset in (1, 2, 3)]
+        trunk = vertices[_kit()["weights"][:, limbs].sum(axis=1) < 0.1]
+        heights = np.linspace(joints[CHEST, 2] + 0.04, hip - self.hem * (hip - ankle), 7)
+        near = np.abs(trunk[:, 2] - heights[:, None])[:, :, None] < 0.08
+        low, high = np.where(near, trunk[:, :2], 9).min(axis=1), np.where(near, trunk[:, :2], -9).max(axis=1)
+        radii = ((high - low) / 2).clip(0.05, 0.4)
+        radii = (
+            np.maximum(radii, 0.93 * np.maximum.accumulate(radii))
+            + np.linspace(-0.01, self.flare * self.hem, 7)[:, None]
+        )
+        skirt = loft(np.column_stack([(low + high) / 2, heights]), radii, 18, 0.8)
+        return skirt.crumpled(Chance(self.drape_seed), 0.007, 18)
