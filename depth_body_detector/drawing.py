@@ -10,6 +10,7 @@ import numpy as np
 from .arrays import Array
 from .depth import readings
 from .detections import Detections
+from .tracking import NO_TRACK
 
 Colour = tuple[int, int, int]  # blue, green, red
 
@@ -30,11 +31,11 @@ def draw(image: Array, people: Detections, depth_scale: float = 0.0) -> Array:
     """A new BGR picture of a depth frame or BGR image, with each person's box, mask, id, score and distance."""
     picture = depth_picture(image, depth_scale) if image.ndim == 2 else image.copy()
     for index in reversed(range(len(people))):
-        track = -1 if people.track_ids is None else int(people.track_ids[index])
+        track = NO_TRACK if people.track_ids is None else int(people.track_ids[index])
         colour, distance = PALETTE[max(track, 0) % len(PALETTE)], people.positions[index, 2]
         if people.masks is not None:
             picture[people.masks[index]] = picture[people.masks[index]] // 2 + np.array(colour, np.uint8) // 2
-        caption = f"#{track} " * (track >= 0) + f"{people.scores[index]:.2f}"
+        caption = f"#{track} " * (track != NO_TRACK) + f"{people.scores[index]:.2f}"
         draw_box(picture, people.boxes[index], colour, caption + (f" {distance:.1f}m" if distance > 0 else ""))
     return picture
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,10 +16,13 @@ from ..camera import Camera
 from ..depth import checked_depth
 from ..detections import Detections
 from ..errors import InputError
+from ..tracking import NO_TRACK
 from .calibration import calibration_of
+from .labelled import IGNORED_CLASS, Label, as_detections
 from .message_types import header, message, pose_at, ros2_types
+from .options import info_topic_beside
 
-DEPTH_TOPIC, DETECTIONS_TOPIC = "/depth/image", "/detections"
+DEPTH_TOPIC, DETECTIONS_TOPIC, LABELS_TOPIC = "/depth/image", "/detections", "/ground_truth"
 FRAME_ID = "camera_depth_optical_frame"
 SIGNATURE = "depth_body_detector"  # in metadata.yaml; only such bags are ever replaced
 
@@ -31,18 +34,26 @@ class BagWriter:
 
     def add(self, topic: str, content: Any, time_ns: int) -> None:
         """Add any message of `message_types`, to be played at `time_ns`."""
-        kind, types = content.__msgtype__, ros2_types()
+        kind, types = content.__msgtype__, ros2_types(content.__msgtype__)
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(topic, kind, typestore=types)
         self._writer.write(self._connections[topic], int(time_ns), types.serialize_cdr(content, kind))
 
     def add_frame(self, stamp_ns: int, depth: Array, camera: Camera, topic: str = DEPTH_TOPIC) -> None:
         """Add depth (`uint16` millimetres or float metres), with `camera_info` beside its topic."""
-        self.add(f"{topic.rsplit('/', 1)[0]}/camera_info", info_message(stamp_ns, camera, depth.shape), stamp_ns)
+        self.add(info_topic_beside(topic), info_message(stamp_ns, camera, depth.shape), stamp_ns)
         self.add(topic, depth_message(stamp_ns, depth), stamp_ns)
 
     def add_people(self, stamp_ns: int, people: Detections, topic: str = DETECTIONS_TOPIC) -> None:
         self.add(topic, detections_message(stamp_ns, people), stamp_ns)
+
+    def add_labels(self, stamp_ns: int, labels: Sequence[Label], topic: str = LABELS_TOPIC) -> None:
+        """Add the truth about a frame, as `evaluate` reads it."""
+        content = detections_message(stamp_ns, as_detections(labels))
+        for label, detection in zip(labels, content.detections, strict=True):
+            if label.ignored:
+                detection.results[0].hypothesis.class_id = IGNORED_CLASS
+        self.add(topic, content, stamp_ns)
 
 
 @contextmanager
@@ -92,6 +103,8 @@ def detections_message(stamp_ns: int, people: Detections, frame_id: str = FRAME_
         box = message("vision_msgs/BoundingBox2D", message("vision_msgs/Pose2D", middle, 0), right - left, bottom - top)
         guess = message("vision_msgs/ObjectHypothesis", "person", people.scores[index])
         result = message("vision_msgs/ObjectHypothesisWithPose", guess, pose_at(people.positions[index]))
-        track = -1 if people.track_ids is None else int(people.track_ids[index])
-        detections.append(message("vision_msgs/Detection2D", stamped, [result], box, str(track) if track >= 0 else ""))
+        track = NO_TRACK if people.track_ids is None else int(people.track_ids[index])
+        detections.append(
+            message("vision_msgs/Detection2D", stamped, [result], box, str(track) if track != NO_TRACK else "")
+        )
     return message("vision_msgs/Detection2DArray", stamped, detections)

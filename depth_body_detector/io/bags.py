@@ -35,7 +35,8 @@ def parse(stored: Stored) -> Any:
     try:
         if topic.ros1_definition:
             return ros1_types(topic.type, topic.ros1_definition).deserialize_ros1(data, topic.type)
-        return ros2_types().deserialize_cdr(zstd.decompress(data) if data[:4] == ZSTD_MAGIC else data, topic.type)
+        data = zstd.decompress(data) if data[:4] == ZSTD_MAGIC else data
+        return ros2_types(topic.type).deserialize_cdr(data, topic.type)
     except Exception as error:  # rosbags reports damage in many types
         raise InputError(f"the message is damaged, or is not a {topic.type} of a supported version") from error
 

@@ -44,7 +44,7 @@ def _axes(message: Any) -> list[Array]:
             f"which does not fit {columns}x{rows} points of {point} bytes"
         )
     fields = {field.name: field for field in message.fields}
-    axes = []
+    axes: list[Array] = []
     for name in "xyz":
         if name not in fields or fields[name].datatype not in FIELD_TYPES:
             raise InputError(f"the point cloud has no floating-point field {name!r}")

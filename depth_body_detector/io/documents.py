@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import difflib
+import json
 import math
 from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
 
 from ..errors import InputError
+
+
+def parse_json(data: bytes) -> Any:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not valid JSON: {error}" if data.strip() else "the file is empty") from error
 
 
 def mapping(value: Any, known: tuple[str, ...], required: Collection[str] = ()) -> dict[str, Any]:

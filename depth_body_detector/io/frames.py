@@ -28,6 +28,7 @@ class RecordedFrame:
     name: str = ""  # a picture's path within its folder or set
     scene: str = ""
     labels: Sequence[Label] | None = None
+    image_id: int | str | None = None  # in a labelled set
     frame_id: str = ""
     recorded_ns: int | None = None  # when a bag got it
 

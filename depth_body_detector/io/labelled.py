@@ -10,13 +10,17 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
+
 from ..arrays import Array
 from ..atomic import replacing
 from ..camera import Camera
 from ..depth import to_millimetres
+from ..detections import Detections
 from ..errors import InputError
+from ..tracking import NO_TRACK
 from .calibration import calibration_of, calibration_text
-from .documents import flag, mapping, number, numbers, whole_number
+from .documents import flag, mapping, number, numbers, parse_json, whole_number
 from .faults import naming
 from .pictures import encode_picture
 
@@ -26,6 +30,7 @@ ANNOTATIONS = "annotations.json"
 CALIBRATION = "camera_info.yaml"  # stands in for intrinsics, which annotation tools drop
 PREVIEWS = "previews"  # viewable copies of the frames, under the same names
 PERSON_NAMES = ("person", "persons", "people", "pedestrian", "pedestrians", "human", "humans")
+IGNORED_CLASS = "ignore"  # in a topic of labels, what `iscrowd` is in COCO
 
 Parser = Callable[[Any, str], Any]
 LABEL_DETAILS: dict[str, Parser] = {
@@ -75,6 +80,15 @@ class LabelledImage:
     labels: list[Label] = field(default_factory=list)
 
 
+def as_detections(labels: Sequence[Label]) -> Detections:
+    return Detections(
+        np.array([label.box for label in labels], float).reshape(-1, 4),
+        np.array([1.0 if label.score is None else label.score for label in labels]),
+        np.array([(np.nan,) * 3 if label.position is None else label.position for label in labels]).reshape(-1, 3),
+        track_ids=np.array([NO_TRACK if label.track_id is None else label.track_id for label in labels], int),
+    )
+
+
 def annotations_file(path: Path) -> Path | None:
     """The COCO file that `path` is or holds, under our name or that of a common annotation tool."""
     if not path.is_dir():
@@ -87,10 +101,7 @@ def read_labelled_set(path: str | os.PathLike[str]) -> list[LabelledImage]:
     """Read a set's folder or COCO file. Categories other than people are left out."""
     file = annotations_file(Path(path)) or (Path(path) / ANNOTATIONS if Path(path).is_dir() else Path(path))
     with naming(file):
-        try:
-            document = json.loads(file.read_bytes())
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"not valid JSON: {error}") from error
+        document = parse_json(file.read_bytes())
         coco = mapping(document, ("images", "annotations", "categories"), required=("images", "annotations"))
         version = coco["info"].get(VERSION_KEY, 1) if isinstance(coco.get("info"), dict) else 1
         if whole_number(version, VERSION_KEY) > FORMAT_VERSION:
@@ -109,7 +120,7 @@ def read_labelled_set(path: str | os.PathLike[str]) -> list[LabelledImage]:
         for place, entry in _entries(coco, "annotations"):
             with naming(place):
                 entry = mapping(entry, LABEL_KEYS, required=("image_id", "bbox"))
-                image_id, category = _id(entry["image_id"]), _id(entry.get("category_id"))
+                image_id, category = identifier(entry["image_id"]), identifier(entry.get("category_id"))
                 if image_id not in images:
                     raise InputError(f"image_id {image_id} matches no image")
                 if category not in is_person and not all(is_person.values()):
@@ -197,7 +208,7 @@ def _entries(coco: dict[str, Any], key: str) -> Iterator[tuple[str, Any]]:
     return ((f"{key}[{index}]", entry) for index, entry in enumerate(coco.get(key, [])))
 
 
-def _id(value: Any) -> int | str:
+def identifier(value: Any) -> int | str:
     try:
         return whole_number(value, "id")
     except InputError:
@@ -210,7 +221,7 @@ def _categories(coco: dict[str, Any]) -> dict[int | str, bool]:
     for place, entry in _entries(coco, "categories"):
         with naming(place):
             entry = mapping(entry, ("id", "name"), required=("id", "name"))
-            names[_id(entry["id"])] = str(entry["name"])
+            names[identifier(entry["id"])] = str(entry["name"])
     is_person = {key: name.strip().lower() in PERSON_NAMES for key, name in names.items()}
     if names and not any(is_person.values()):
         raise InputError(f"no category is named 'person'; there are {', '.join(map(repr, names.values()))}")
@@ -227,7 +238,7 @@ def _image(entry: Any, folder: Path) -> LabelledImage:
         distortion = numbers(entry.get("distortion", []), "distortion")
         camera = Camera(fx, fy, cx, cy, distortion, flag(entry.get("fisheye", False), "fisheye"))
     return LabelledImage(
-        id=_id(entry["id"]),
+        id=identifier(entry["id"]),
         file_name=name,
         path=_locate(PurePosixPath(name), folder),
         shape=(rows, columns) if rows and columns else None,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,23 +16,20 @@ POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 DETECTIONS = "vision_msgs/msg/Detection2DArray"
 
-# As in Humble and later. rosbags knows only the core packages.
-VISION_MSGS = {
-    "Detection2DArray": "std_msgs/Header header; Detection2D[] detections",
-    "Detection2D": "std_msgs/Header header; ObjectHypothesisWithPose[] results; BoundingBox2D bbox; string id",
-    "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis; geometry_msgs/PoseWithCovariance pose",
-    "ObjectHypothesis": "string class_id; float64 score",
-    "BoundingBox2D": "Pose2D center; float64 size_x; float64 size_y",
-    "Pose2D": "Point2D position; float64 theta",
-    "Point2D": "float64 x; float64 y",
-}
+VISION_MSGS = Path(__file__).parents[1] / "vision_msgs"  # rosbags knows only the core packages
 
 
 @cache
-def ros2_types() -> Typestore:
-    store = get_typestore(Stores.ROS2_HUMBLE)
-    for name, fields in VISION_MSGS.items():
-        store.register(get_types_from_msg(fields.replace("; ", "\n"), f"vision_msgs/msg/{name}"))
+def _core_types() -> Typestore:
+    return get_typestore(Stores.ROS2_HUMBLE)
+
+
+def ros2_types(name: str) -> Typestore:
+    """A store that knows this type. Parsing `vision_msgs` takes time, so that waits until it is needed."""
+    store = _core_types()
+    if name.startswith("vision_msgs/") and DETECTIONS not in store.types:
+        texts = {f"vision_msgs/msg/{path.stem}": path.read_text("utf-8") for path in VISION_MSGS.glob("*.msg")}
+        store.register({kind: get_types_from_msg(text, kind)[kind] for kind, text in texts.items()})
     return store
 
 
@@ -45,7 +43,7 @@ def ros1_types(name: str, definition: str) -> Typestore:
 
 def message(name: str, *fields: Any, **named: Any) -> Any:
     """A ROS 2 message, such as `message("geometry_msgs/Point", 0, 0, 1)`."""
-    return ros2_types().types[name.replace("/", "/msg/")](*fields, **named)
+    return ros2_types(name).types[name.replace("/", "/msg/")](*fields, **named)
 
 
 def header(stamp_ns: int, frame_id: str) -> Any:

@@ -7,6 +7,13 @@ from dataclasses import dataclass
 
 from ..settings import SettingGroup, setting
 
+TRANSPORT = re.compile(r"/(compressed|compressedDepth)$")
+
+
+def info_topic_beside(topic: str) -> str:
+    """Where drivers put the CameraInfo of an image topic."""
+    return re.sub("[^/]*$", "camera_info", TRANSPORT.sub("", topic), count=1)
+
 
 @dataclass(frozen=True)
 class InputSettings(SettingGroup):
@@ -41,3 +48,11 @@ class ReadingSettings(InputSettings):
         0.0, "Frame rate of a folder of pictures, which gives them stamps and tracks; 0 means stills.", limits=(0, 1000)
     )
     every: int = setting(1, "Take only every Nth frame.", limits=(1, 10**6))
+
+
+@dataclass(frozen=True)
+class BatchSettings(SettingGroup):
+    """Where the commands do their work."""
+
+    jobs: int = setting(1, "Recordings to work on at once; 0 means one a core.", limits=(0, 1024))
+    cluster: str = setting("", "Address of a Dask scheduler whose workers share this file system.")

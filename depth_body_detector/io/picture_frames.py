@@ -55,6 +55,7 @@ class PictureFrames:
                 name=image.file_name,
                 scene=image.scene,
                 labels=image.labels if self._labelled else None,
+                image_id=image.id if self._labelled else None,
             )
 
     def _decode(self, image: LabelledImage) -> Loaded:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from .bag_frames import BagFrames
 from .bags import Bag, is_bag
 from .faults import naming
 from .frames import Recording
-from .labelled import annotations_file, read_labelled_set
+from .labelled import CALIBRATION, annotations_file, read_labelled_set
 from .options import ReadingSettings
 from .picture_frames import PictureFrames, in_natural_order, pictures_in, unlabelled
 from .pictures import SUFFIXES
@@ -28,6 +28,27 @@ class Source:
     """One recording: a bag, a labelled set, a folder of pictures, or pictures that were named in a row."""
 
     paths: tuple[Path, ...]
+    base: Path | None = None  # what `absolute` has put before the paths
+
+    def absolute(self) -> Source:
+        """The same for a process with another working directory."""
+        if self.paths[0].is_absolute():
+            return self
+        return Source(tuple(path.absolute() for path in self.paths), Path.cwd())
+
+    def as_given(self, path: str) -> str:
+        """A file of this recording as the user would write it."""
+        return path.removeprefix(f"{self.base}{os.sep}") if self.base else path
+
+    def files(self) -> list[Path]:
+        """Every file on which the frames may depend."""
+        path = self.paths[0]
+        if annotations := annotations_file(path):
+            files = [annotations, *(image.path for image in read_labelled_set(path))]
+        else:
+            is_part = is_bag if is_bag(path) else _is_picture
+            files = list(filter(is_part, in_natural_order(path))) if path.is_dir() else list(self.paths)
+        return [*files, *sorted({file.with_name(CALIBRATION) for file in files})]
 
     def __str__(self) -> str:
         return f"{self.paths[0]}" + (f" and {len(self.paths) - 1} more" if len(self.paths) > 1 else "")
@@ -36,7 +57,7 @@ class Source:
 def sources(inputs: Sequence[Path]) -> list[Source]:
     """The recordings among a command's inputs. A folder of recordings stands for all of them."""
     found: list[Source] = []
-    for are_pictures, paths in groupby(dict.fromkeys(inputs), key=_is_picture):
+    for (are_pictures, _), paths in groupby(inputs, key=lambda path: (_is_picture(path), path.is_absolute())):
         if are_pictures:
             found.append(Source(tuple(paths)))
         else:
@@ -71,6 +92,16 @@ def open_recording(
             cause = "the folder holds no frames" if path.is_dir() else "unknown kind of file"
             raise InputError(f"{path}: {cause}; an input is {KINDS}")
         yield Recording(len(files), PictureFrames(unlabelled(files), settings, colour, labelled=False), settings.every)
+
+
+def holds_colour(source: Source, settings: ReadingSettings) -> bool:
+    """Whether a recording is to be read as colour where no model decides it: only if it cannot be read as depth."""
+    for colour in (False, True):
+        any_camera = replace(settings, camera="", field_of_view=90.0)
+        with suppress(InputError), open_recording(source, any_camera, colour=colour) as recording:
+            next(iter(recording)).load()
+            return colour
+    return False
 
 
 def _is_picture(path: Path) -> bool:

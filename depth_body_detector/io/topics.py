@@ -9,9 +9,9 @@ from ..errors import InputError
 from .bags import Bag
 from .images import COLOUR_TYPES, DEPTH_TYPES, encoding_of
 from .message_types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, POINT_CLOUD
+from .options import TRANSPORT, info_topic_beside
 
 FRAME_TYPES = (IMAGE, COMPRESSED_IMAGE, POINT_CLOUD)
-TRANSPORT = re.compile(r"/(compressed|compressedDepth)$")
 # Sixteen-bit images that are not depth.
 INTENSITY = re.compile(r"(^|[/_])(ir|infra\w*|amplitude|confidence|intensity|gr[ae]y|noise|thermal)($|[/_\d])", re.I)
 NAMED_DEPTH = re.compile("depth|distance", re.I)
@@ -54,9 +54,8 @@ def frame_topic(bag: Bag, colour: bool) -> str:
 def info_topic(bag: Bag, topic: str) -> str | None:
     """The CameraInfo beside an image topic, or else the only one in its frame. Another camera's is never taken."""
     infos = [name for name, kind in bag.types.items() if kind == CAMERA_INFO]
-    beside = re.sub("[^/]*$", "camera_info", TRANSPORT.sub("", topic), count=1)
     in_realsense_sdk = re.sub("/image/data$", "/info/camera_info", topic)
-    for name in (beside, in_realsense_sdk):
+    for name in (info_topic_beside(topic), in_realsense_sdk):
         if name in infos:
             return name
     frames = {frame_id for content in bag.peek(topic, 1) if (frame_id := content.header.frame_id)}

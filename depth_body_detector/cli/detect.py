@@ -1,0 +1,77 @@
+"""`depth-body-detector detect`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..io.options import BatchSettings
+from . import common
+from .flags import add_settings, settings_from
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help=common.INPUT_HELP)
+    parser.add_argument("--model", default="default", help=common.MODEL_HELP)
+    outputs = parser.add_argument_group("outputs", "With several recordings, each gets its own of the last four.")
+    outputs.add_argument(
+        "--out", type=Path, default=Path("-"), metavar="FILE", help="JSON Lines, one a frame. Default: standard output."
+    )
+    outputs.add_argument("--pictures", type=Path, metavar="FOLDER", help="An annotated PNG of every frame.")
+    outputs.add_argument("--video", type=Path, metavar="FILE", help="An annotated video, .mp4 or .avi.")
+    outputs.add_argument("--bag", type=Path, metavar="FOLDER", help="A rosbag2 of detections, to play with the input.")
+    outputs.add_argument("--export", type=Path, metavar="FOLDER", help="Frames and boxes as a COCO set to correct.")
+    common.add_frame_settings(parser)
+    add_settings(parser.add_argument_group("many recordings"), BatchSettings)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..io.answers import AnyDetector
+    from ..io.batch import run_all
+    from ..io.detect_job import DetectJob, Extras
+    from ..io.frames import given_camera
+    from ..io.recordings import sources
+    from ..io.results import marked_partial
+
+    (settings, reading), model = common.frame_settings(args), common.model_path(args.model)
+    out = common.file_output(args.out, args.inputs)
+    AnyDetector(model, settings)  # a bad model or calibration is one error, not one for each recording
+    given_camera(reading)
+    recordings = sources(args.inputs)
+    jobs = []
+    for source, name in zip(recordings, _distinct_names([source.paths[0] for source in recordings]), strict=True):
+        pictures, bag, export = (path and path.absolute() / name for path in (args.pictures, args.bag, args.export))
+        video = args.video and args.video.absolute().with_stem(f"{args.video.stem}{'-' * bool(name)}{name}")
+        jobs.append(DetectJob(source, model, settings, reading, Extras(pictures, video, bag, export)))
+
+    with run_all(jobs, settings_from(args, BatchSettings), out) as parts:
+        failed = common.report_problems(part.tally for part in parts)
+        tallies = [part.tally for part in parts if part.tally.frames]
+        if not tallies:
+            return 1
+        with common.text_output(args.out, failed) as file:
+            for part in parts:
+                file.writelines(map(marked_partial, part.lines()) if part.tally.failure else part.lines())
+    frames = common.counted(sum(tally.frames for tally in tallies), "frame")
+    summary = f"{common.counted(sum(tally.people for tally in tallies), 'detection')} in {frames}"
+    if len(jobs) > 1:
+        skipped = sum(tally.reused for tally in tallies)
+        summary += f" of {common.counted(len(tallies), 'recording')}" + f"; skipped {skipped} finished earlier" * (
+            skipped > 0
+        )
+    print(summary, file=sys.stderr)
+    return int(failed)
+
+
+def _distinct_names(paths: Sequence[Path]) -> list[str]:
+    """A name for each recording's own outputs; a sole recording needs none."""
+    names: list[str] = []
+    for path in paths:
+        name = stem = path.resolve().name if path.is_dir() else path.stem
+        count = 1
+        while name in names:
+            name = f"{stem}-{(count := count + 1)}"
+        names.append(name)
+    return names if len(names) > 1 else [""]

@@ -1,0 +1,169 @@
+"""`depth-body-detector evaluate`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .. import __version__
+from ..errors import InputError
+from ..evaluation.options import FIGURES, EvaluationSettings
+from ..io.options import BatchSettings
+from . import common
+from .flags import add_settings, settings_from
+
+if TYPE_CHECKING:
+    from ..evaluation.trial import Trial
+
+REQUIREMENT_UNMET = 3
+
+
+@dataclass(frozen=True)
+class Requirement:
+    figure: str
+    relation: str
+    bound: float
+
+    @classmethod
+    def parse(cls, text: str) -> Requirement:
+        found = re.fullmatch(r"\s*([\w.]+)\s*([<>]=)\s*(\d+\.?\d*|\.\d+)\s*", text.lower())
+        if not found or found[1] not in FIGURES:
+            raise argparse.ArgumentTypeError(
+                f"{text!r} is not like 'ap50>=0.9' or 'fppi<=0.1', in quotes; the figures are {', '.join(FIGURES)}"
+            )
+        return cls(found[1], found[2], float(found[3]))
+
+    def complaint(self, summary: dict[str, Any]) -> str:
+        value = summary[self.figure]
+        if value is not None and (value >= self.bound if self.relation == ">=" else value <= self.bound):
+            return ""
+        state = "cannot be measured on these labels" if value is None else f"is {value:.4f}"
+        return f"{self.figure} {state}, but {self.relation} {self.bound:g} is required"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help=common.INPUT_HELP)
+    parser.add_argument(
+        "--labels",
+        default="",
+        metavar="WHERE",
+        help="The truth, unless the input is a labelled set: a COCO file, a Detection2DArray topic, or BAG:TOPIC.",
+    )
+    parser.add_argument("--model", action="append", default=[], help=f"{common.MODEL_HELP} Repeat it to compare.")
+    parser.add_argument(
+        "--detections",
+        action="append",
+        default=[],
+        metavar="WHERE",
+        help="Score any detector's output: a Detection2DArray topic, BAG:TOPIC, a file from `detect` or COCO results.",
+    )
+    outputs = parser.add_argument_group("outputs")
+    outputs.add_argument("--json", "--out", type=Path, metavar="FILE", help="All figures, intervals and curves.")
+    outputs.add_argument("--report", type=Path, metavar="FILE", help="An HTML page with plots and the worst mistakes.")
+    outputs.add_argument(
+        "--require",
+        action="append",
+        default=[],
+        type=Requirement.parse,
+        metavar="RULE",
+        help=f"Such as 'ap50>=0.9' or 'fppi<=0.1'; exit with status {REQUIREMENT_UNMET} if it fails. Repeatable.",
+    )
+    add_settings(parser.add_argument_group("scoring"), EvaluationSettings)
+    common.add_frame_settings(parser)
+    add_settings(parser.add_argument_group("many recordings"), BatchSettings)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..evaluation.summary import FORMAT_VERSION, Scoring
+    from ..evaluation.trial import Observation
+    from ..io.batch import run_all
+
+    inputs = [*args.inputs, *map(Path, filter(None, [args.labels, *args.detections]))]
+    outputs = [common.file_output(path, inputs) for path in (args.json, args.report)]
+    resamples = settings_from(args, EvaluationSettings).bootstrap
+    trials, thresholds = _plan(args)
+    with run_all(trials, settings_from(args, BatchSettings), outputs[0] or outputs[1]) as parts:
+        failed = common.report_problems(part.tally for part in parts)
+        frames = [Observation.from_line(line, number) for number, part in enumerate(parts) for line in part.lines()]
+    if not frames:
+        return 1
+
+    scorings = {name: Scoring(frames, index, threshold) for index, (name, threshold) in enumerate(thresholds.items())}
+    detectors = {name: scoring.summary(resamples) for name, scoring in scorings.items()}
+    results = {
+        "version": FORMAT_VERSION,
+        "release": __version__,
+        "inputs": [str(trial.source) for trial in trials],
+        "partial": failed,
+        "problems": [text for part in parts for text in part.tally.errors + part.tally.warnings],
+        "frames": len(frames),
+        "people": sum(not label.ignored for frame in frames for label in frame.labels),
+        "bootstrap": resamples,
+        "detectors": detectors,
+    }
+    if "-" not in (str(args.json), str(args.report)):
+        _print_tables(results)
+    if args.json:
+        with common.text_output(args.json, failed) as file:
+            file.write(json.dumps(results, indent=1) + "\n")
+    if args.report:
+        from ..evaluation.report import report
+
+        with common.text_output(args.report, failed) as file:
+            file.write(report(results, scorings, trials))
+
+    unmet = [
+        f"{name}: {text}" for name, it in detectors.items() for rule in args.require if (text := rule.complaint(it))
+    ]
+    for text in unmet:
+        print(f"not met: {text}", file=sys.stderr)
+    return 1 if failed else REQUIREMENT_UNMET * bool(unmet)
+
+
+def _plan(args: argparse.Namespace) -> tuple[list[Trial], dict[str, float]]:
+    """A trial for each recording, and each detector's threshold by its name."""
+    from ..evaluation.recorded import Place
+    from ..evaluation.trial import Trial
+    from ..io.answers import AnyDetector
+    from ..io.recordings import holds_colour, sources
+
+    settings, reading = common.frame_settings(args)
+    names = args.model or ["default"] * (not args.detections)
+    if len({*names, *args.detections}) < len(names) + len(args.detections):
+        raise InputError("a model or a source of detections is named twice")
+    paths = tuple(map(common.model_path, names))
+    models = [AnyDetector(path, settings) for path in paths]
+    if len({model.takes_colour for model in models}) > 1:
+        raise InputError("colour and depth models take different frames; evaluate them in separate runs")
+    thresholds = {name: float(model.detector.min_score) for name, model in zip(names, models, strict=True)}
+    thresholds |= dict.fromkeys(args.detections, max(settings.min_score, 0.0))
+
+    recordings, labels, recorded = (
+        sources(args.inputs),
+        Place.parse(args.labels),
+        tuple(map(Place.parse, args.detections)),
+    )
+    if len(recordings) > 1 and any(place.path and place.path.suffix == ".json" for place in (labels, *recorded)):
+        raise InputError(f"a COCO file describes one recording, but there are {len(recordings)}; evaluate each alone")
+    evaluation = replace(settings_from(args, EvaluationSettings), bootstrap=0)  # kept work holds for any count
+    trials = []
+    for source in recordings:
+        colour = models[0].takes_colour if models else holds_colour(source, reading)
+        trials.append(Trial(source, labels, paths, recorded, colour, settings, reading, evaluation))
+    return trials, thresholds
+
+
+def _print_tables(results: dict[str, Any]) -> None:
+    from ..evaluation.tables import as_text, tables
+
+    overall, *groups = tables(results["detectors"])
+    for table in groups:
+        print(as_text(table), end="\n\n")
+    heading = f"{results['people']} people in {common.counted(results['frames'], 'frame')}"
+    print(heading + " (PARTIAL)" * results["partial"] + ", with 95% intervals" * bool(results["bootstrap"]))
+    print(as_text(overall, intervals=True))

@@ -1,0 +1,163 @@
+"""Labels and detections that were made elsewhere: in a COCO file, a result file or a Detection2DArray topic."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..detections import Detections
+from ..errors import InputError
+from ..io.bags import Bag, is_bag
+from ..io.documents import mapping, number, numbers, parse_json
+from ..io.faults import DamagedBagError, naming
+from ..io.images import stamp_ns
+from ..io.labelled import (
+    IGNORED_CLASS,
+    PERSON_NAMES,
+    Label,
+    annotations_file,
+    as_detections,
+    identifier,
+    read_labelled_set,
+)
+from ..io.message_types import DETECTIONS
+from ..io.results import read_results
+from ..io.topics import named_topic
+from .pairing import Entry
+
+NAMED_LABELS = re.compile(r"truth|label|annotation|(^|[/_])gt($|[/_])")
+
+
+@dataclass(frozen=True)
+class Place:
+    """A file, a topic of the input itself, or a topic of another bag."""
+
+    path: Path | None = None
+    topic: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> Place:
+        """From `FILE`, `TOPIC` or `BAG:TOPIC`."""
+        path = Path(text).expanduser()
+        if path.suffix or (path.is_dir() and (is_bag(path) or annotations_file(path))):
+            return cls(path.absolute())
+        bag, _, topic = text.rpartition(":")
+        return cls(Path(bag).expanduser().absolute() if bag else None, topic)
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in (self.path, self.topic) if part)
+
+
+@dataclass(frozen=True)
+class Truth:
+    labels: list[Label]
+    scene: str = ""
+    image_id: int | str | None = None
+
+
+def read_labels(place: Place, recording: Path, class_id: str) -> list[Entry[Truth]]:
+    if place.path and not is_bag(place.path):
+        images = read_labelled_set(place.path)
+        return [Entry(Truth(image.labels, image.scene, image.id), image.file_name, image.stamp_ns) for image in images]
+    return [Entry(Truth(labels), stamp_ns=stamp) for stamp, labels in _topic(place, recording, class_id, True)]
+
+
+def read_detections(place: Place, recording: Path, class_id: str) -> list[Entry[Detections]]:
+    if place.path is None or is_bag(place.path):
+        return [
+            Entry(as_detections(boxes), stamp_ns=stamp) for stamp, boxes in _topic(place, recording, class_id, False)
+        ]
+    with naming(place.path), place.path.open("rb") as file:
+        is_coco = not place.path.suffix.lower().endswith("l") and b'"people"' not in file.readline()
+    if is_coco:
+        return _coco_results(place.path, class_id)
+    results = list(read_results(place.path))
+    if is_bag(recording):  # the file may cover several bags, whose stamps may be alike
+        for same in (lambda path: path.resolve() == recording.resolve(), lambda path: path.name == recording.name):
+            sources = {source for source in {result.source for result in results} if same(Path(source))}
+            results = [result for result in results if result.source in sources] or results
+    return [Entry(result.people, result.source, result.stamp_ns) for result in results if result.people is not None]
+
+
+def _topic(place: Place, recording: Path, class_id: str, as_labels: bool) -> list[tuple[int, list[Label]]]:
+    path = place.path or recording
+    if not is_bag(path):
+        problem = f"{place.topic} is no file, and only a bag has topics" if place.topic else "it has no labels"
+        raise InputError(f"{path}: {problem}; give a COCO file with --labels" if as_labels else f"{path}: {problem}")
+    frames, classes = [], set()
+    wanted = {class_id.lower()} if class_id else {*PERSON_NAMES, ""}
+    with Bag(path) as bag:
+        with naming(path):
+            topic = named_topic(bag, place.topic, (DETECTIONS,)) if place.topic else _sole_topic(bag, place, as_labels)
+        # Damage to the input is reported with its frames; that to another bag would pass for misses.
+        with suppress(*([] if place.path else [DamagedBagError])):
+            for _, _, content in bag.messages([topic]):
+                with naming(f"{path}: {topic}"):
+                    boxes = [_label(detection) for detection in content.detections]
+                classes |= {name for name, _ in boxes}
+                kept = [label for name, label in boxes if name in wanted or (as_labels and label.ignored)]
+                frames.append((stamp_ns(content), kept))
+    _require_people(classes - {IGNORED_CLASS}, wanted, f"{path}: {topic}")
+    return frames
+
+
+def _sole_topic(bag: Bag, place: Place, as_labels: bool) -> str:
+    topics = [name for name, kind in bag.types.items() if kind == DETECTIONS]
+    # In the input itself, a topic of unknown meaning is more likely some detector's output than the truth.
+    fitting = topics if place.path else [name for name in topics if NAMED_LABELS.search(name)]
+    if len(fitting) != 1:
+        flag = "--labels" if as_labels else "--detections"
+        advice = f"choose one with {flag} BAG:TOPIC" if place.path else f"give {flag} with a COCO file or a topic"
+        problem = "which topic is meant?" if place.path else "no labels found;"
+        raise InputError(f"{problem} {advice}; the Detection2DArray topics: {', '.join(topics) or 'none'}")
+    return fitting[0]
+
+
+def _label(detection: Any) -> tuple[str, Label]:
+    """A Detection2D's class and box. ROS 1 has no `hypothesis` and no `position` in between."""
+    box = detection.bbox
+    middle = getattr(box.center, "position", box.center)
+    corners = [
+        middle.x - box.size_x / 2,
+        middle.y - box.size_y / 2,
+        middle.x + box.size_x / 2,
+        middle.y + box.size_y / 2,
+    ]
+    name, score, position = "", 1.0, None
+    if len(detection.results):
+        guesses = [(getattr(result, "hypothesis", result), result.pose.pose.position) for result in detection.results]
+        guess, point = max(guesses, key=lambda pair: pair[0].score)
+        name, score = str(guess.class_id if hasattr(guess, "class_id") else guess.id).strip().lower(), guess.score
+        position = (point.x, point.y, point.z) if point.z > 0 and math.isfinite(point.x + point.y + point.z) else None
+    return name, Label(numbers(corners, "a box"), name == IGNORED_CLASS, position, score=number(score, "a score"))
+
+
+def _coco_results(path: Path, class_id: str) -> list[Entry[Detections]]:
+    frames: dict[int | str, list[Label]] = defaultdict(list)
+    classes, wanted = set(), {class_id.lower() or "1"}
+    with naming(path):
+        results = parse_json(path.read_bytes())
+        if not isinstance(results, list):
+            raise InputError("COCO results must be a list of entries with image_id, bbox and score")
+        for index, entry in enumerate(results):
+            with naming(f"entry {index}"):
+                keys = ("image_id", "bbox", "score")
+                entry = mapping(entry, (*keys, "category_id"), required=keys)
+                left, top, width, height = numbers(entry["bbox"], "bbox", 4)
+                label = Label((left, top, left + width, top + height), score=number(entry["score"], "score"))
+                classes.add(category := str(identifier(entry.get("category_id", 1))))
+                frames[identifier(entry["image_id"])] += [label] * (category in wanted)
+    _require_people(classes, wanted, str(path))
+    return [Entry(as_detections(labels), image_id=key) for key, labels in frames.items()]
+
+
+def _require_people(classes: set[str], wanted: Collection[str], place: str) -> None:
+    if classes and classes.isdisjoint(wanted):
+        names = ", ".join(map(repr, sorted(classes)[:10]))
+        raise InputError(f"{place}: none of its classes ({names}) is known to mean people; name it with --class-id")

@@ -1,0 +1,59 @@
+"""One HTML page that needs no other file and no network."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ..io.pictures import encode_picture
+from . import mistakes
+from .coverage import BEFORE_OR_BEHIND, BESIDE
+from .plots import miss_rate_plot, precision_plot
+from .summary import Scoring
+from .tables import tables
+from .trial import Trial
+
+TEMPLATE = Path(__file__).with_name("report.html")
+
+
+def report(results: dict[str, Any], scorings: dict[str, Scoring], trials: Sequence[Trial]) -> str:
+    detectors = results["detectors"]
+    plots = {"Miss rate against false positives per image": miss_rate_plot, "Precision against recall": precision_plot}
+    template = jinja2.Template(TEMPLATE.read_text("utf-8"), autoescape=True, undefined=jinja2.StrictUndefined)
+    page: str = template.render(
+        results=results,
+        tables=list(tables(detectors)),
+        plots={title: _embedded(plot(detectors), "svg+xml") for title, plot in plots.items() if results["people"]},
+        galleries=_galleries(scorings, trials),
+        beside=BESIDE,
+        before_or_behind=BEFORE_OR_BEHIND,
+    )
+    return page
+
+
+def _galleries(scorings: dict[str, Scoring], trials: Sequence[Trial]) -> list[dict[str, Any]]:
+    observations = next(iter(scorings.values())).observations
+    keys = [(frame.recording, frame.index) for frame in observations]
+    chosen = []
+    for name, scoring in scorings.items():
+        for kind, found in (("misses", mistakes.misses(scoring)), ("false alarms", mistakes.false_alarms(scoring))):
+            chosen.append((name, kind, len(found), mistakes.worst(found, scoring)))
+    pictures = dict(mistakes.frame_pictures(trials, {keys[it.place] for *_, worst in chosen for it in worst}))
+
+    def figure(mistake: mistakes.Mistake, scoring: Scoring) -> dict[str, str]:
+        picture = pictures.get(keys[mistake.place])
+        data = b"" if picture is None else encode_picture(mistakes.illustrate(mistake, scoring, picture), ".jpg")
+        return {"picture": _embedded(data, "jpeg"), "frame": observations[mistake.place].name, "text": mistake.caption}
+
+    return [
+        {"detector": name, "kind": kind, "count": count, "figures": [figure(it, scorings[name]) for it in worst]}
+        for name, kind, count, worst in chosen
+    ]
+
+
+def _embedded(data: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{b64encode(data).decode()}" if data else ""
