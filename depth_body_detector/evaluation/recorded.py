@@ -91,7 +91,7 @@ def _topic(place: Place, recording: Path, class_id: str, as_labels: bool) -> lis
         problem = f"{place.topic} is no file, and only a bag has topics" if place.topic else "it has no labels"
         raise InputError(f"{path}: {problem}; give a COCO file with --labels" if as_labels else f"{path}: {problem}")
     frames, classes = [], set()
-    wanted = {class_id.lower()} if class_id else {*PERSON_NAMES, ""}
+    wanted = {*PERSON_NAMES, "", class_id.lower()}
     with Bag(path) as bag:
         with naming(path):
             topic = named_topic(bag, place.topic, (DETECTIONS,)) if place.topic else _sole_topic(bag, place, as_labels)

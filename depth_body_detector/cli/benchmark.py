@@ -1,0 +1,132 @@
+"""`depth-body-detector benchmark`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import platform
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from time import process_time
+from typing import TYPE_CHECKING, Any
+
+from .. import __version__
+from ..errors import BlindFrameError, InputError
+from ..io.faults import naming
+from ..io.options import ReadingSettings
+from ..settings import SettingGroup, setting
+from . import common
+from .flags import add_settings, settings_from
+
+if TYPE_CHECKING:
+    from ..evaluation.timing import Frames
+    from ..io.answers import AnyDetector
+
+FORMAT_VERSION = 1
+SAMPLE_WIDTHS = (320, 640, 1280)
+ROWS = {"median_ms": "median", "mean_ms": "mean", "p95_ms": "95th percentile"}
+
+
+@dataclass(frozen=True)
+class BenchmarkSettings(SettingGroup):
+    seconds: float = setting(1.0, "Time spent on each input or size; at least one pass is made.", limits=(0, 3600))
+    frames: int = setting(100, "Frames taken from the start of each input.", limits=(1, 10**4))
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="*", type=Path, metavar="INPUT", help=f"{common.INPUT_HELP}. Default: built-in frames"
+    )
+    parser.add_argument("--model", default="default", help=common.MODEL_HELP)
+    parser.add_argument("--json", type=Path, metavar="FILE", help="Write the figures as JSON too.")
+    add_settings(parser, BenchmarkSettings)
+    common.add_frame_settings(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..evaluation.timing import sample_frames
+    from ..io.answers import AnyDetector
+
+    (settings, reading), benchmark = common.frame_settings(args), settings_from(args, BenchmarkSettings)
+    common.file_output(args.json, args.inputs)
+    detector, timings = AnyDetector(args.model, settings), {}
+    for path in args.inputs:
+        frames, reading_ms = _read(path, detector, reading, benchmark.frames, own_units=not settings.depth_scale)
+        timings[str(path)] = _time(detector, frames, benchmark.seconds) | {"reading_ms": reading_ms}
+    if not args.inputs:
+        if detector.takes_colour:
+            raise InputError(f"{args.model} takes colour, and the built-in frames are depth; name some pictures")
+        for frames in map(sample_frames, SAMPLE_WIDTHS):
+            timings["{1}x{0}".format(*frames[0][0].shape)] = _time(detector, frames, benchmark.seconds)
+
+    machine = _machine()
+    if str(args.json) != "-":
+        print(f"{args.model} on {machine['processor']}, {common.counted(settings.threads, 'thread')}\n")
+        _print_table(timings)
+    if args.json:
+        results = {"version": FORMAT_VERSION, "model": args.model, "threads": settings.threads, "machine": machine}
+        with common.text_output(args.json, failed=False) as file:
+            file.write(json.dumps(results | {"timings": timings}, indent=1) + "\n")
+    return 0
+
+
+def _read(
+    path: Path, detector: AnyDetector, reading: ReadingSettings, count: int, own_units: bool
+) -> tuple[Frames, float]:
+    """The first frames that are not blind, and the milliseconds that it took to read each."""
+    from ..io.recordings import open_recording
+
+    with open_recording(path, reading, colour=detector.takes_colour, own_units=own_units) as recording:
+        start = process_time()
+        loaded = [(frame.place, frame.load()) for frame in islice(recording, count)]
+        reading_ms = 1000 * (process_time() - start) / len(loaded)
+    frames = []
+    for place, frame in loaded:
+        with suppress(BlindFrameError), naming(place):
+            detector.detect(*frame)
+            frames.append(frame)
+    if not frames:
+        raise InputError(f"{path}: its first {common.counted(len(loaded), 'frame')} hold no depth")
+    return frames, reading_ms
+
+
+def _time(detector: AnyDetector, frames: Frames, seconds: float) -> dict[str, Any]:
+    from ..evaluation.timing import time_calls, time_stages
+
+    if detector.takes_colour:
+        return {**time_calls(detector.detect, frames, seconds), "stages_ms": {}}
+    stages = time_stages(detector.detector, frames, seconds / 2)
+    return {**time_calls(detector.detect, frames, seconds / 2), "stages_ms": stages}
+
+
+def _print_table(timings: dict[str, dict[str, Any]]) -> None:
+    from ..evaluation.tables import aligned
+
+    columns = list(timings.values())
+    rows = [["Processor time a frame, ms", *timings]]
+    rows += [[f"detect, {name}", *(f"{column[key]:.2f}" for column in columns)] for key, name in ROWS.items()]
+    for stage in columns[0]["stages_ms"]:
+        indent = "" if stage == "tracking" else "  "
+        rows.append([f"{indent}{stage}, mean", *(f"{column['stages_ms'][stage]:.2f}" for column in columns)])
+    if "reading_ms" in columns[0]:
+        rows.append(["reading, mean", *(f"{column['reading_ms']:.2f}" for column in columns)])
+    rows.append(["detect, frames a second", *(f"{column['frames_a_second']:.1f}" for column in columns)])
+    print(aligned(rows))
+
+
+def _machine() -> dict[str, Any]:
+    import cv2
+    import numpy
+    import onnxruntime
+
+    processor = platform.machine()
+    with suppress(OSError):
+        found = re.search(r"^(?:model name|Model)\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+        processor = found[1] if found else processor
+    libraries = {module.__name__: module.__version__ for module in (numpy, cv2, onnxruntime)}
+    versions = {"depth_body_detector": __version__, "python": platform.python_version(), **libraries}
+    return {"processor": processor, "cores": os.cpu_count(), "versions": versions}

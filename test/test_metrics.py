@@ -1,0 +1,83 @@
+import importlib.util
+import json
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from io_support import Command
+
+from depth_body_detector.evaluation.metrics import FALSE_ALARM, IGNORED, Ranking, match, score
+
+A, B, FAR = [0, 0, 10, 20], [20, 0, 30, 20], [50, 50, 60, 70]
+
+
+def random_frames(seed, count=30):
+    """(boxes, scores, truth, ignored) of crowded frames, with tied scores."""
+    random = np.random.default_rng(seed)
+    for _ in range(count):
+        corners = random.integers(0, 60, (random.integers(5), 2))
+        truth = np.hstack([corners, corners + random.integers(20, 60, corners.shape)])
+        pool = np.vstack([truth, truth, [FAR]])
+        boxes = (pool + random.integers(-4, 5, pool.shape))[random.random(len(pool)) < 0.6]
+        yield boxes, random.random(len(boxes)).round(1), truth, random.random(len(truth)) < 0.2
+
+
+def test_each_person_is_found_once_and_ignored_regions_absorb():
+    found = match([A, A, [21, 1, 24, 5], FAR], [0.5, 0.9, 0.4, 0.3], [A, B], [False, True])
+    assert found.order.tolist() == [1, 0, 2, 3]
+    assert found.labels[0].tolist() == [0, FALSE_ALARM, IGNORED, FALSE_ALARM]
+
+
+def test_figures_worked_out_by_hand():
+    figures = score([match([A, FAR, B], [0.9, 0.8, 0.7], [A, B]), match([], [], [A, B])])
+    assert figures.ap50 == pytest.approx((26 + 25 * 2 / 3) / 101)
+    assert (figures.miss_at(0.1), figures.miss_at(0.5)) == (0.75, 0.5)
+    assert figures.log_average_miss == pytest.approx(0.75 ** (7 / 9) * 0.5 ** (2 / 9))
+    assert figures.at(0.8) == {"precision": 0.5, "recall": 0.25, "fppi": 0.5}
+
+
+def test_without_people_only_false_alarms_are_measured():
+    figures = score([match([A], [0.9], []), match([], [], [])])
+    assert figures.at(0.5)["fppi"] == 0.5
+    assert all(map(math.isnan, [figures.ap50, figures.miss_at(0.1), figures.log_average_miss]))
+
+
+@given(st.integers(0, 999))
+def test_repeating_a_frame_equals_listing_it_again(seed):
+    random = np.random.default_rng(seed)
+    frames = [match(boxes, random.random(len(boxes)), *rest) for boxes, _, *rest in random_frames(seed, 8)]
+    repeats = random.integers(0, 3, 8) + np.eye(8, dtype=int)[0]
+    weighted, listed = Ranking(frames).figures(repeats), score(np.repeat(frames, repeats))
+    for name in ("ap50", "ap", "log_average_miss", "frames"):
+        assert getattr(weighted, name) == pytest.approx(getattr(listed, name), nan_ok=True)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_evaluate_equals_the_independent_scorer(shared, tmp_path, capsys, seed):
+    pytest.importorskip("pycocotools")
+    specification = importlib.util.spec_from_file_location("score", shared / "bench/score.py")
+    scorer = importlib.util.module_from_spec(specification)
+    specification.loader.exec_module(scorer)
+
+    def entry(number, box):
+        return {"image_id": number, "category_id": 1, "bbox": [*box[:2].tolist(), *(box[2:] - box[:2]).tolist()]}
+
+    images, annotations, detections = [], [], []
+    for number, (boxes, scores, truth, ignored) in enumerate(random_frames(seed), 1):
+        images.append({"id": number, "file_name": f"{number}.png", "scene": "ab"[number % 2]})
+        annotations += [entry(number, box) | {"iscrowd": int(flag)} for box, flag in zip(truth, ignored, strict=True)]
+        detections += [entry(number, box) | {"score": value} for box, value in zip(boxes, scores, strict=True)]
+    coco = {"images": images, "annotations": annotations, "categories": [{"id": 1, "name": "person"}]}
+    (tmp_path / "annotations.json").write_text(json.dumps(coco))
+    (tmp_path / "found.json").write_text(json.dumps(detections))
+
+    results = Command(capsys).evaluate(
+        tmp_path, "--detections", tmp_path / "found.json", "--min-score=0.5", "--bootstrap=0"
+    )
+    [ours] = results["detectors"].values()
+    for scene, figures in [(None, ours), *ours["by"]["scene"].items()]:
+        for name, expected in scorer.score(tmp_path, detections, 0.5, scene).items():
+            if not (scene and name == "ap"):
+                assert figures[name] == pytest.approx(expected, abs=1e-9), name
