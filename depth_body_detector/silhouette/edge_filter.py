@@ -31,7 +31,7 @@ def iterate(probabilities: Array, kernel: Array) -> Array:
 
 
 def outline_prior(mean_outline: Array, blur: float, power: float, peak: float = 0.95) -> Array:
-    """P⁰(F) at each pixel. The plain mean stays under one half everywhere, so every edge would become background."""
+    """P⁰(F) at each pixel. The plain mean stays under one half nearly everywhere, which rejects all edges."""
     prior = cv2.GaussianBlur(mean_outline.astype(np.float32), (0, 0), blur).clip(0) ** power
     return prior * (peak / prior.max())
 

@@ -17,7 +17,7 @@ MAX_PIXELS = 640 * 480 * 2  # of the finest scale; larger pictures are shrunk to
 SCALE_STEP = 2 ** (1 / 6)
 STRIDE = 4  # pixels of a scale between windows
 BORDER = 16  # pixels around a scale, so that a person may touch the picture's side
-WINDOWS = 1200  # that get filtered, over all scales; this bounds the time
+EFFORT = 0.28  # windows filtered at a scale, for each pixel of its mean side: 1,200 in all at 640x480
 BODY_ASPECT = 0.4  # the width of a reported box over its height
 
 
@@ -49,7 +49,7 @@ def levels(bgr: Array, scorer: Scorer) -> Iterator[Level]:
         size = (round(columns * scale), round(rows * scale))
         pictures = [*pictures[1:], cv2.resize(pictures[0], size, interpolation=cv2.INTER_AREA)]
         edges = colour_edges(cv2.copyMakeBorder(pictures[-1], BORDER, BORDER, BORDER, BORDER, cv2.BORDER_REPLICATE))
-        corners = promising_corners(edges, scorer, round(WINDOWS * scale / scales.sum()))
+        corners = promising_corners(edges, scorer, round(EFFORT * math.sqrt(math.prod(size))))
         yield Level(edges, np.divide((columns, rows), size), corners, BODY_ASPECT * BODY_ROWS**2 / math.prod(size))
 
 

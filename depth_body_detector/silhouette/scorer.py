@@ -32,10 +32,11 @@ class Method(SettingGroup):
     iterations: int = setting(3, "Of the filter.", limits=(0, 100))
     cell: int = setting(8, "Side of a cell of the edge vector, in pixels.", choices=(1, 2, 4, 8, 16))
     directions: int = setting(4, "Edge directions that a cell tells apart.", limits=(1, 16))
+    signed: bool = setting(False, "Opposite directions count as different.")
 
     @property
     def cells(self) -> Cells:
-        return Cells(self.cell, self.directions)
+        return Cells(self.cell, self.directions, self.signed)
 
 
 @dataclass(frozen=True)

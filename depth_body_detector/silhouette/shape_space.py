@@ -18,14 +18,16 @@ class Cells:
 
     side: int  # pixels
     directions: int
+    signed: bool = False  # in colour a person may be lighter or darker than the rest; in depth always nearer
 
     @property
     def shape(self) -> tuple[int, int, int]:
         return self.directions, WINDOW[0] // self.side, WINDOW[1] // self.side
 
     def direction(self, angles: Array) -> Array:
-        """The bin of each angle. Opposite ones share it, since a person may be lighter or darker than the rest."""
-        return np.rint(angles * (self.directions / np.pi)).astype(np.intp) % self.directions
+        """The bin of each angle."""
+        period = 2 * np.pi if self.signed else np.pi
+        return np.rint(angles * (self.directions / period)).astype(np.intp) % self.directions
 
     def __call__(self, edges: Edges) -> Array:
         """One bit for each direction in each cell: whether it holds such an edge."""

@@ -12,13 +12,12 @@ from sklearn.metrics import roc_auc_score
 from tqdm import tqdm
 
 from ...arrays import Array
-from ...errors import InputError
 from ...manifest import write_model
 from ...silhouette.detector import KIND, SilhouetteDetector
 from ...silhouette.edges import EdgeMap, colour_edges
 from ...silhouette.scorer import Calibration, Method, Scorer
 from .examples import holds_windows, read_masks, read_windows
-from .fitting import COMPONENTS, calibrate, fit_shape_space, mean_outline, outline, outline_vectors
+from .fitting import COMPONENTS, calibrate, fit_scorer
 
 METHODS = [
     Method(max_edges=max_edges, prior_power=power, bandwidth=bandwidth, iterations=iterations)
@@ -39,8 +38,6 @@ A prior and a space of {components} eigen shapes for `SilhouetteDetector`. It fi
 
 def train_colour(out: Path, data: list[Path], seed: int, command: str) -> None:
     masks = [mask for folder in data if not holds_windows(folder) for mask in read_masks(folder)]
-    if len(masks) < COMPONENTS:
-        raise InputError(f"the recipe needs a folder with at least {COMPONENTS} masks of people; found {len(masks)}")
     sets = [read_windows(folder) for folder in data if holds_windows(folder)]
     edges = [colour_edges(window) for _, windows, _ in sets for window in windows]
     human = np.array([label for _, _, labels in sets for label in labels])
@@ -68,12 +65,6 @@ def train_colour(out: Path, data: list[Path], seed: int, command: str) -> None:
         components=COMPONENTS, masks=len(masks), calibration=source, data=", ".join(names), command=command
     )
     write_model(out, {"kind": KIND, "threshold": 0.5, **entries, "training": training}, files, card)
-
-
-def fit_scorer(masks: Sequence[Array], method: Method, calibration: Calibration, seed: int) -> Scorer:
-    outlines = [outline(mask) for mask in masks]
-    space = fit_shape_space(outline_vectors(outlines, method.cells), seed)
-    return Scorer(method, mean_outline(outlines), space, calibration)
 
 
 def window_distances(scorer: Scorer, windows: Sequence[EdgeMap]) -> Array:

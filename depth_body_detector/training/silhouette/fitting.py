@@ -12,11 +12,19 @@ from ...arrays import Array
 from ...errors import InputError
 from ...silhouette.edges import Edges, gradients
 from ...silhouette.logistic_pca import LogisticPCA
-from ...silhouette.scorer import Calibration
+from ...silhouette.scorer import Calibration, Method, Scorer
 from ...silhouette.shape_space import Cells, ShapeSpace
 
 COMPONENTS = 10
 NEVER = -20.0  # log-odds of a bit that no training shape sets
+
+
+def fit_scorer(masks: Sequence[Array], method: Method, calibration: Calibration, seed: int) -> Scorer:
+    if len(masks) < COMPONENTS:
+        raise InputError(f"the recipe needs at least {COMPONENTS} masks of people, and has {len(masks)}")
+    outlines = [outline(mask) for mask in masks]
+    space = fit_shape_space(outline_vectors(outlines, method.cells), seed)
+    return Scorer(method, mean_outline(outlines), space, calibration)
 
 
 def outline(mask: Array) -> Edges:
