@@ -27,28 +27,32 @@ setup(
         (f"share/{NAME}/config/cameras", files("config/cameras", "*.yaml")),
     ],
     install_requires=[
-        "joblib",
+        "backports.zstd; python_version < '3.14'",
+        "jinja2",
+        "joblib>=1.4",
+        "lz4",
         "matplotlib",
         "numpy>=1.21",
         "onnxruntime>=1.12",
         "opencv-python-headless>=4.5",
+        "pillow",
         "pycocotools",
         "pyyaml",
-        "rosbags>=0.10",
+        "rosbags>=0.11",
         "scipy>=1.8",
         "tqdm",
     ],
     extras_require={
         "synthesis": ["numba"],
         "training": ["numba", "onnx", "safetensors", "scikit-learn", "torch"],
-        "cluster": ["distributed"],
+        "cluster": ["dask[distributed]"],
         "test": ["hypothesis", "pytest"],  # colcon chooses pytest by this
     },
     entry_points={
         "console_scripts": [
             f"depth-body-detector = {NAME}.cli.main:main",
             f"detector_node = {NAME}.ros.main:main",
-            f"player_node = {NAME}.ros.player:main",
+            f"player_node = {NAME}.ros.replay:main",
         ]
     },
     zip_safe=False,

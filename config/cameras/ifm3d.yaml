@@ -1,0 +1,6 @@
+# ifm O3R and O3D (ifm3d_ros2): distance from the lens, taken to be 16UC1 millimetres or 32FC1 metres.
+# Not tried on hardware.
+/**:
+  ros__parameters:
+    depth_topic: ifm3d/camera/distance
+    radial: true

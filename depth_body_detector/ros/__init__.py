@@ -1,0 +1,1 @@
+"""The ROS 2 node and its companions; the only importer of rclpy."""

@@ -1,0 +1,94 @@
+"""`make demo`: render a recording, play it through the node, print what it finds and write an animation."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..atomic import replacing
+from ..errors import InputError
+from .process import run
+
+if TYPE_CHECKING:
+    from ..arrays import Array
+
+SEED, RATE = 1, 15  # of the recording
+COLOURS = 48  # of the animation
+
+
+def main() -> int:
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    return run(_demo)
+
+
+def _demo(stop: threading.Event) -> int:
+    from ..drawing import draw
+    from ..io.images import stamp_ns
+    from ..io.recordings import open_recording
+    from .messages import people_in
+    from .player import Player
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("out/demo.gif"), help="The animation; the bag goes beside it.")
+    parser.add_argument("--frames", type=int, default=4 * RATE)
+    args = parser.parse_args()
+    bag, namespace = args.out.with_name("demo_bag"), f"/demo_{os.getpid()}"
+    pictures: list[Array] = []
+
+    def show(depth: Array, answer: Any) -> None:
+        people = people_in(answer)
+        if len(pictures) % (RATE // 3) == 0:
+            seen = [
+                f"#{found.id or '?'} at ({x:+.1f}, {y:+.1f}, {z:.1f}) m"
+                for found, (x, y, z) in zip(answer.detections, people.positions, strict=True)
+            ]
+            print(f"{stamp_ns(answer) / 1e9:5.2f} s  {'  '.join(seen) or 'nobody'}", flush=True)
+        pictures.append(draw(depth, people))
+
+    print(f"Rendering {args.frames} depth frames to {bag}", flush=True)
+    _record(bag, args.frames, stop)
+    serve = "import sys; from depth_body_detector.ros.main import main; sys.exit(main())"
+    with subprocess.Popen([sys.executable, "-c", serve, "--ros-args", "-r", f"__ns:={namespace}"]) as node:
+        try:
+            player = Player(stop, rate=0, clock=False, namespace=namespace)
+            player.on_answer = show
+            with open_recording(bag) as recording:
+                player.play(recording, bag)
+        finally:
+            node.terminate()
+    if len(pictures) < args.frames:
+        raise InputError("interrupted" if stop.is_set() else f"the node answered only {len(pictures)} frames")
+    _animate(pictures, args.out)
+    print(f"The node answered all {len(pictures)} frames. Animation: {args.out}")
+    return 0
+
+
+def _record(folder: Path, frames: int, stop: threading.Event) -> None:
+    from ..io.bag_writer import write_bag
+    from ..synthetic.sequences import render_sequence
+
+    with write_bag(folder) as bag:
+        for index, scene in enumerate(render_sequence(SEED, frames, rate=RATE)):
+            if stop.is_set():
+                raise InputError("interrupted")
+            bag.add_frame(index * 10**9 // RATE, scene.depth, scene.camera)
+
+
+def _animate(pictures: list[Array], path: Path) -> None:
+    import numpy as np
+    from PIL import Image
+
+    colours = [picture[..., ::-1] for picture in pictures]
+    palette = Image.fromarray(np.vstack(colours[::5])).quantize(COLOURS, Image.Quantize.MAXCOVERAGE)
+    first, *others = (Image.fromarray(rgb).quantize(palette=palette, dither=Image.Dither.NONE) for rgb in colours)
+    with replacing(path) as draft:
+        first.save(draft, "GIF", save_all=True, append_images=others, duration=round(1000 / RATE, -1), loop=0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,99 @@
+"""What the node says about itself: diagnostics, and a log that cannot flood."""
+
+from __future__ import annotations
+
+import re
+import statistics
+import time
+from collections import Counter, deque
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+
+OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+COUNTS = ("received", "answered", "rejected", "dropped", "lost")
+LOG_PERIOD = 30.0  # seconds before a line is repeated
+LINES_A_PERIOD, VARIANTS_A_PERIOD = 20, 3  # of all kinds; of lines that differ only in what they quote
+LONGEST_TEXT = 600  # characters; a message can put anything into an error
+
+
+class Health:
+    def __init__(self, logger: Any) -> None:
+        self._logger = logger
+        self.counts: Counter[str] = Counter()
+        self._logged: deque[tuple[float, str, str]] = deque()
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the problems and rates of an earlier activation."""
+        self._reported_counts = self.counts.copy()
+        self._reported_at = self.last_frame_at = time.monotonic()
+        self._delays: list[float] = []
+        self._standing: dict[str, tuple[Any, str]] = {}
+        self._passing: dict[str, tuple[Any, str]] = {}
+
+    def count_frame(self, missed: int, in_transport: bool) -> None:
+        """A frame has come. Those missed before it were lost on the way, or pushed out of the full queue."""
+        self.last_frame_at = time.monotonic()
+        self.counts["received"] += 1 if in_transport else 1 + missed
+        self.counts["lost" if in_transport else "dropped"] += missed
+
+    def count_answer(self, delay: float) -> None:
+        self.counts["answered"] += 1
+        self._delays.append(delay)
+
+    def recent(self, name: str) -> int:
+        """A count since the last status."""
+        return self.counts[name] - self._reported_counts[name]
+
+    def report(self, subject: str, level: Any, text: str) -> None:
+        """Log a problem, and show it in diagnostics until its subject is cleared."""
+        text = text[:LONGEST_TEXT]
+        self._standing[subject] = (level, text)
+        self._passing[subject] = (WARN, text)
+        if self._is_news(text):
+            # rclpy ties a severity to each line of code.
+            if level == ERROR and subject not in ("blind", "silence"):
+                self._logger.error(text)
+            else:
+                self._logger.warning(text)
+
+    def clear(self, *subjects: str) -> None:
+        """A problem that ends between two statuses still shows in the second, as a warning."""
+        for subject in subjects:
+            self._standing.pop(subject, None)
+
+    def status(self, name: str, source: str) -> DiagnosticStatus:
+        """The state now, with rates and delays since the last call."""
+        now = time.monotonic()
+        seconds = max(now - self._reported_at, 1e-3)
+        values = {
+            "rate_in_hz": f"{self.recent('received') / seconds:.1f}",
+            "rate_out_hz": f"{self.recent('answered') / seconds:.1f}",
+            "delay_ms": f"{statistics.median(self._delays or [0]) * 1000:.2f}",
+            "max_delay_ms": f"{max(self._delays, default=0) * 1000:.2f}",
+            **{f"frames_{count}": str(self.counts[count]) for count in COUNTS},
+        }
+        problems = sorted((self._passing | self._standing).values(), reverse=True)
+        self._reported_at, self._reported_counts, self._delays, self._passing = now, self.counts.copy(), [], {}
+        if not problems:
+            problems = [(OK, "detecting") if self.counts["answered"] else (WARN, f"waiting for frames on {source}")]
+        return DiagnosticStatus(
+            level=problems[0][0],
+            name=name,
+            message=" | ".join(text for _, text in problems),
+            hardware_id=source,
+            values=[KeyValue(key=key, value=value) for key, value in values.items()],
+        )
+
+    def _is_news(self, text: str) -> bool:
+        now = time.monotonic()
+        while self._logged and now - self._logged[0][0] > LOG_PERIOD:
+            self._logged.popleft()
+        wording = re.sub(r"(?<!\w)-?\d[\d.ex+-]*(?!\w)", "", text)
+        kind = re.sub(r"""['"].*['"]""", "", wording, flags=re.S)
+        variants = [logged for _, logged_kind, logged in self._logged if logged_kind == kind]
+        if wording in variants or len(variants) >= VARIANTS_A_PERIOD or len(self._logged) >= LINES_A_PERIOD:
+            return False
+        self._logged.append((now, kind, wording))
+        return True

@@ -1,0 +1,42 @@
+"""The node's settings. Launch files import this, with a Python that may have none of the detector's libraries."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import InputError
+from ..io.options import InputSettings
+from ..settings import Declaration, Settings, setting
+
+NODE_NAME = "depth_body_detector"
+MISSPELT = 0.8  # the likeness from which an unknown name is a mistake, not another node's parameter
+
+
+@dataclass(frozen=True)
+class NodeSettings(InputSettings):
+    """What the node adds to the detector's `Settings`."""
+
+    depth_topic: str = setting("depth/image", "Image, CompressedImage or organised PointCloud2 topic to read.")
+    camera_info_topic: str = setting("", "CameraInfo topic; empty takes `camera_info` beside the depth topic.")
+    calibration: str = setting("", "Calibration file (camera_info YAML) to use in place of CameraInfo.")
+    model: str = setting("default", "A shipped model's name, or a model folder.")
+    target_frame: str = setting("", "The tf2 frame of tracks and 3D outputs; empty keeps the camera's frame.")
+    autostart: bool = setting(True, "Configure and activate at start; turn off for a lifecycle manager.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.calibration and self.field_of_view:
+            raise InputError("set either calibration or field_of_view, not both")
+
+
+def declarations() -> dict[str, Declaration]:
+    """Every parameter of the node."""
+    return NodeSettings.declarations() | Settings.declarations()
+
+
+def split(values: Mapping[str, Any]) -> tuple[NodeSettings, Settings]:
+    """Check values, by name, and sort them into the node's and the detector's."""
+    own = {name: value for name, value in values.items() if name in NodeSettings.declarations()}
+    return NodeSettings(**own), Settings.from_mapping({name: values[name] for name in values if name not in own})

@@ -1,0 +1,42 @@
+"""The life of a process with a node in it."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+
+from ..errors import InputError
+
+
+def run(body: Callable[[threading.Event], int]) -> int:
+    """Run `body` with ROS started, and with an event that Ctrl-C sets. Return the exit status."""
+    # No exception is raised by a signal, so a second Ctrl-C, as `ros2 launch` sends, cannot break the clean-up.
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # read when numpy loads; its idle threads spin
+    try:
+        import rclpy
+        from rclpy.signals import SignalHandlerOptions
+    except ImportError as error:
+        print(f"error: ROS 2 is not available ({error}); source its setup file first", file=sys.stderr)
+        return 1
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        print(f"error: the ROS arguments or a parameter file cannot be read: {error}", file=sys.stderr)
+        return 1
+    try:
+        return body(stop)
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+    except ImportError as error:
+        print(f"error: {error} in {sys.executable}; see docs/install.md", file=sys.stderr)
+    finally:
+        rclpy.try_shutdown()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)  # Python restores the fatal default while it exits
+    return 1
