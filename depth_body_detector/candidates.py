@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from .arrays import Array
 from .frame import Frame
 
 ACROSS_PLANES = np.array([0.5, 1, 0.5], np.float32)  # a body is thicker than one plane
+NEIGHBOURS = np.ones((3, 5), np.uint8)  # planes and columns that a peak must top
 
 
 def project(planes: Array, columns: Array, shape: tuple[int, int], weights: Array | None = None) -> Array:
@@ -25,40 +27,56 @@ class RidgeCandidates:
     """Finds narrow, tall things. Walls and floors project to flat lines, which the filter cancels."""
 
     focal: float = 64.0  # pixels; the frame is shrunk to this
-    plane_growth: float = 0.04  # planes are this share of (depth + plane_offset) thick
+    plane_growth: float = 0.022  # planes are this share of (depth + plane_offset) thick
     plane_offset: float = 2.0  # metres
-    farthest: float = 11.0  # metres
+    farthest: float = 10.0  # metres
     column_width: float = 0.08  # metres
     surround_weight: float = 0.9
-    min_height: float = 0.1  # metres by which a ridge must stand out
+    min_height: float = 0.045  # metres by which a ridge must stand out,
+    noise_from: float = 3.5  # and beyond this distance, where pixels are coarse,
+    noise_growth: float = 0.018  # this much more for each metre
 
     def __call__(self, frame: Frame) -> tuple[Array, Array]:
         """Return (N, 2) centres in pixel edges and their (N,) distances."""
-        metres = frame.overview(self.focal)
-        rows, columns = np.nonzero((metres > 0) & (metres < self.farthest))
-        depths = metres[rows, columns]
-        pixel = np.divide(frame.shape[::-1], metres.shape[::-1])
-        slope = pixel / frame.focal  # metres that a pixel spans at a depth of one metre
-        middle = int(metres.shape[1] / 2 * slope[0] * self.farthest / self.column_width) + 2
+        depths = frame.overview(self.focal)
+        depths[depths >= self.farthest] = 0  # like holes, these weigh nothing
+        rows, columns = depths.shape
+        pixel_width, pixel_height = frame.shape[1] / columns, frame.shape[0] / rows
+        stride = pixel_width / frame.camera.fx / self.column_width  # columns that a pixel spans at one metre
+        middle = int(columns / 2 * stride * self.farthest) + 2
+        shape = (len(self._distances), 2 * middle + 1)
 
-        planes = (np.log1p(depths / self.plane_offset) / self.plane_growth).astype(np.intp)
-        across = (columns + (0.5 - metres.shape[1] / 2)) * depths * (slope[0] / self.column_width)
-        cells = (across + (middle + 0.5)).astype(np.intp)
-        shape = (int(np.log1p(self.farthest / self.plane_offset) / self.plane_growth) + 2, 2 * middle + 1)
-        shares = depths * depths * (slope[0] * slope[1] / self.column_width)
-        heights = project(planes, cells, shape, shares).astype(np.float32)
-        row_sums = project(planes, cells, shape, shares * (rows + 0.5)).astype(np.float32)
+        planes = (np.log(depths * (1 / self.plane_offset) + 1) * (1 / self.plane_growth)).astype(np.int32).ravel()
+        bearings = np.arange(0.5 - columns / 2, columns / 2, dtype=np.float32) * stride
+        cells = (depths * bearings + (middle + 0.5)).astype(np.int32).ravel()
+        shares = depths * depths * (stride * pixel_height / frame.camera.fy)  # each pixel's metres of height
+        heights = project(planes, cells, shape, shares.ravel()).astype(np.float32)
+        row_sums = project(planes, cells, shape, (shares * np.arange(0.5, rows)[:, None]).ravel())
 
         ridges = cv2.sepFilter2D(heights, -1, self._ridge_filter, ACROSS_PLANES, borderType=cv2.BORDER_CONSTANT)
-        peaks = (ridges >= cv2.dilate(ridges, np.ones((3, 5), np.uint8))) & (ridges > self.min_height)
-        plane, cell = np.nonzero(peaks)
-        distances = np.expm1((plane + 0.5) * self.plane_growth) * self.plane_offset
-        row = cv2.blur(row_sums, (5, 3))[plane, cell] / np.maximum(cv2.blur(heights, (5, 3))[plane, cell], 1e-6)
-        column = (cell - middle) * self.column_width / (distances * slope[0]) + metres.shape[1] / 2
-        return np.column_stack([column, row]) * pixel, distances
+        peaks = (ridges >= np.maximum(cv2.dilate(ridges, NEIGHBOURS), self._min_heights)).ravel().nonzero()[0]
+        plane, cell = np.divmod(peaks, shape[1])
+        distances = self._distances[plane]
+        around = peaks[:, None] + [down * shape[1] + right for down in (-1, 0, 1) for right in (-2, -1, 0, 1, 2)]
+        centres = np.empty((len(peaks), 2))
+        centres[:, 0] = ((cell - middle) / (distances * stride) + columns / 2) * pixel_width
+        centres[:, 1] = (
+            row_sums.take(around, mode="clip").sum(1) / heights.take(around, mode="clip").sum(1) * pixel_height
+        )
+        return centres, distances
+
+    @cached_property
+    def _distances(self) -> Array:
+        count = int(math.log1p(self.farthest / self.plane_offset) / self.plane_growth) + 2
+        return np.expm1((np.arange(count) + 0.5) * self.plane_growth) * self.plane_offset
+
+    @cached_property
+    def _min_heights(self) -> Array:
+        beyond = np.maximum(self._distances - self.noise_from, 0)
+        return (self.min_height + self.noise_growth * beyond).astype(np.float32)[:, None]
 
     @cached_property
     def _ridge_filter(self) -> Array:
-        kernel = np.full(15, -self.surround_weight / 15, np.float32)
-        kernel[5:10] += np.array([1, 2, 3, 2, 1]) / 9
+        kernel = np.full(9, -self.surround_weight / 9, np.float32)
+        kernel[2:7] += np.array([1, 2, 3, 2, 1]) / 9
         return kernel

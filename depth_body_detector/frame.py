@@ -51,20 +51,32 @@ class Frame:
         """Metres at these indices of the flattened frame."""
         return readings(self._values.take(indices, mode="clip"), self._scale)
 
+    def upright_boxes(self, boxes: Array) -> Array:
+        """Take (N, 4) boxes from the original image's pixels to the upright frame's."""
+        return _turned_back(boxes, self._raw.shape, -self._settings.rotation // 90 % 4)
+
     def restore(self, people: Detections) -> Detections:
         """Take people from the upright pinhole view to the original image's pixels and true optical frame."""
         if not self._settings.rotation and not self._lens.distortion:
             return people
-        boxes, positions, (rows, columns) = people.boxes, people.positions.copy(), self.shape
-        for _ in range(self._settings.rotation // 90):
-            boxes = boxes[:, [1, 2, 3, 0]] * (1, -1, 1, -1) + (0, columns, 0, columns)
+        turns, positions = self._settings.rotation // 90, people.positions.copy()
+        boxes = _turned_back(people.boxes, self.shape, turns)
+        for _ in range(turns):
             positions = positions[:, [1, 0, 2]] * (1, -1, 1)
-            rows, columns = columns, rows
         lens = self._lens
         pixels = positions[:, :2] / positions[:, 2:] * (lens.fx, lens.fy) + (lens.cx, lens.cy)
         positions[:, :2] = lens.rays(pixels) * positions[:, 2:]
-        masks = None if people.masks is None else np.rot90(people.masks, self._settings.rotation // 90, axes=(1, 2))
+        masks = None if people.masks is None else np.rot90(people.masks, turns, axes=(1, 2))
         return replace(people, boxes=boxes, positions=positions, masks=masks)
+
+
+def _turned_back(boxes: Array, shape: tuple[int, ...], turns: int) -> Array:
+    """Boxes in an image of `shape`, after anticlockwise quarter turns of that image."""
+    rows, columns = shape
+    for _ in range(turns):
+        boxes = boxes[:, [1, 2, 3, 0]] * (1, -1, 1, -1) + (0, columns, 0, columns)
+        rows, columns = columns, rows
+    return boxes
 
 
 def read_ignore_mask(path: str) -> Array | None:

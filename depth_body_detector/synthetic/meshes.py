@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -31,12 +31,12 @@ class Mesh:
         phases = self.vertices @ (chance.normals(3, 6) * waves) + chance.normals(6) * 3
         return Mesh(self.vertices + np.sin(phases) @ (chance.normals(6, 3) * (amount / 1.7)), self.faces, self.parts)
 
-    @property
+    @cached_property
     def radius(self) -> float:
         """Of the footprint."""
-        return float(np.abs(self.vertices[:, :2]).max(axis=0).mean())
+        return float(np.abs(self.vertices[:, 0]).max() + np.abs(self.vertices[:, 1]).max()) / 2
 
-    @property
+    @cached_property
     def top(self) -> float:
         return float(self.vertices[:, 2].max())
 

@@ -59,7 +59,7 @@ class Person:
         self.joints = ((1 - mix) * kit["joints"][first] + mix * kit["joints"][second]) * build
         self.stature = float(np.ptp(vertices[:, 2]))
         coat = c.odds(0.15) if coat is None else coat
-        padding = [0.002, c(0.02, 0.05) if coat else c(0.003, 0.028), c(0.003, 0.03), c(0.005, 0.02)]
+        padding = [0.002, c(0.02, 0.05) if coat else c(0.005, 0.032), c(0.006, 0.036), c(0.005, 0.02)]
         thickness = kit["garment_weights"] @ padding
         folds = 1 + 0.22 * c.normals(len(vertices))
         vertices += kit["normals"] * (thickness * folds)[:, None]

@@ -28,13 +28,6 @@ class Room:
     depth: Array  # uint16 millimetres
     camera: Camera
 
-    @classmethod
-    def shrunk(cls, depth: Array, camera: Camera) -> Room:
-        factor = min(ROOM_FOCAL / camera.fx, 1)
-        small = cv2.resize(depth, None, fx=factor, fy=factor, interpolation=cv2.INTER_NEAREST_EXACT)
-        pinhole = Camera(camera.fx, camera.fy, camera.cx, camera.cy)
-        return cls(small, pinhole.scaled(small.shape[1] / depth.shape[1], small.shape[0] / depth.shape[0]))
-
 
 @dataclass(frozen=True, eq=False)
 class Scans:
@@ -86,6 +79,8 @@ def _upright(depth: Array, pixel: float) -> Mesh:
 @lru_cache(maxsize=2000)
 def _cutout(path: Path) -> Mesh:
     depth = _read(path, cv2.IMREAD_ANYDEPTH) * 0.001
+    valid = (depth > 0).astype(float)
+    depth = valid * cv2.blur(depth, (3, 3)) / cv2.blur(valid, (3, 3)).clip(0.01)  # a sensor adds its noise later
     return _upright(depth, float(np.median(depth[depth > 0])) / CUTOUT_FOCAL)
 
 

@@ -1,0 +1,204 @@
+"""The default recipe: train a gate and a stack from scratch, or adapt those of a model."""
+
+from __future__ import annotations
+
+import math
+import tempfile
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import safetensors.torch
+import torch
+
+from ..arrays import Array
+from ..detections import box_overlaps
+from ..errors import InputError, ModelError
+from ..evaluation.metrics import Figures, score
+from ..manifest import ModelFolder, check_replaceable, write_model
+from ..network import BATCH, Network
+from ..settings import Settings
+from ..suppression import Suppression
+from . import card, material
+from .checkpoints import Checkpoints, load_weights, weights_of
+from .export import export_gate, export_stack
+from .fitting import Phase, device, fit
+from .losses import gate_loss, stack_loss
+from .networks import GateNetwork, StackNetwork
+from .options import SCENES_FROM_SCRATCH, SCENES_TO_ADAPT, TrainingSettings
+from .samples import PERSON, UNCLEAR, Samples, joined
+from .shapes import CANDIDATES, GATE_WINDOWS
+from .store import Store
+from .supply import LOOSE_GATE, Scenes, Workers, cut_windows, judge, shards, start_workers
+from .svm import Linear, calibrated, fit_svm
+
+WEIGHTS = "weights.safetensors"
+FEWEST_SCENES = 50
+COMPONENTS = 48
+GATE_LOSS = 0.01  # the share of held-back people, found by the stack, whom the gate may turn away
+FALSE_ALARMS = 0.03  # a held-back frame, at the threshold; unfamiliar places give more
+
+
+@dataclass
+class Run:
+    """What the phases of one training run share."""
+
+    scenes: Scenes
+    count: int
+    views: int
+    workers: Workers
+    checkpoints: Checkpoints
+    gate: GateNetwork
+    stack: StackNetwork
+
+    @property
+    def batch(self) -> int:
+        return int(np.clip(2 ** round(math.log2(self.count * self.views / 12_000)), 64, 1024))
+
+    def store(self, windows_a_scene: int, window_bytes: int) -> Store:
+        memory = torch.cuda.mem_get_info()[1] / 3 if device().type == "cuda" else 4e9
+        return Store(min(windows_a_scene * self.count, int(memory / window_bytes)), device())
+
+    def windows(self, scenes: Scenes, count: int, gated: bool = True) -> Iterator[tuple[Samples, Samples]]:
+        return self.workers.map(partial(cut_windows, scenes, export_gate(self.gate) if gated else None), count)
+
+
+def train(out: Path, sources: material.Sources, settings: TrainingSettings, start: str | None, command: str) -> None:
+    check_replaceable(out)
+    count = settings.scenes or (SCENES_TO_ADAPT if start else SCENES_FROM_SCRATCH)
+    if count < FEWEST_SCENES:
+        raise InputError(f"scenes must be at least {FEWEST_SCENES}, not {count}")
+    torch.manual_seed(settings.seed)
+    gate, stack = GateNetwork(), StackNetwork()
+    parent = _load_start(start, gate, stack) if start else None
+    material.load(sources)  # refuse bad data before any work
+    scenes = Scenes(sources, f"training {settings.seed}")
+    checkpoints = Checkpoints(out, repr((sources, replace(settings, jobs=0), start)))
+    with start_workers(settings.jobs or joblib.cpu_count()) as workers:
+        run = Run(scenes, count, settings.views or (50 if parent else 100), workers, checkpoints, gate, stack)
+        store = _adapt(run) if parent else _from_scratch(run)
+        manifest, files, held_back = _finish(run, store, parent)
+    manifest["training"] = card.provenance(sources, command, settings.seed, count, parent)
+    write_model(out, manifest, files, card.describe(out.name, manifest, held_back))
+    checkpoints.remove()
+
+
+def _load_start(model: str, gate: GateNetwork, stack: StackNetwork) -> ModelFolder:
+    folder = ModelFolder.open(model)
+    if "gate" not in folder.manifest:
+        raise ModelError(f"model {folder.path}: --from takes a model of the default recipe")
+    tensors = safetensors.torch.load(folder.read(WEIGHTS))
+    load_weights(gate, tensors, "gate")
+    load_weights(stack, tensors, "stack")
+    return folder
+
+
+def _from_scratch(run: Run) -> Store:
+    """A rough gate picks the stack's windows, which mines its negatives; the gate then learns from all scenes."""
+    gate_store, stack_store = run.store(24, 1600), run.store(10, 7000)
+    shown, first = run.count * run.views, max(run.count // 16, FEWEST_SCENES)
+    opening = (
+        for_gate for for_gate, _ in run.windows(replace(run.scenes, name=f"{run.scenes.name} first"), first, False)
+    )
+    fit(
+        run.gate,
+        gate_loss,
+        gate_store,
+        Phase("first gate", shown // 8, run.batch, 6e-3),
+        run.checkpoints,
+        opening,
+        len(shards(first)),
+    )
+
+    def for_stack() -> Iterator[Samples]:
+        for gate_windows, stack_windows in run.windows(run.scenes, run.count):
+            gate_store.add(gate_windows)
+            yield stack_windows
+
+    fit(
+        run.stack,
+        stack_loss,
+        stack_store,
+        Phase("stack", shown, run.batch, 5e-3),
+        run.checkpoints,
+        for_stack(),
+        len(shards(run.count)),
+    )
+    fit(run.gate, gate_loss, gate_store, Phase("gate", shown, 4 * run.batch, 6e-3), run.checkpoints)
+    return stack_store
+
+
+def _adapt(run: Run) -> Store:
+    """The site's frames are mixed with rendered people, in its rooms and in others, so that none are forgotten."""
+    run.scenes = replace(run.scenes, empty_share=0.3)
+    store = run.store(10, 7000)
+    for _, stack_windows in run.windows(run.scenes, run.count):
+        store.add(stack_windows)
+    fit(
+        run.stack,
+        stack_loss,
+        store,
+        Phase("adaptation", run.count * run.views, 64, 1e-4, settled=True),
+        run.checkpoints,
+    )
+    return store
+
+
+def _finish(run: Run, store: Store, parent: ModelFolder | None) -> tuple[dict[str, Any], dict[str, bytes], Figures]:
+    """Fit the SVM to the 8-bit network's own features, then calibrate it and set thresholds on held-back scenes."""
+    features = Network(export_stack(run.stack, None), Settings())
+    held_back = Scenes(run.scenes.sources, f"{run.scenes.name} held back", held_back=True, empty_share=0.15)
+    count = int(np.clip(run.count // 4, FEWEST_SCENES, 6000))
+    unseen = _decided(joined([for_stack for _, for_stack in run.windows(held_back, count)]))
+    svm = fit_svm(*_examples(features, _decided(store.newest(80_000))), COMPONENTS)
+    values, is_person = _examples(features, unseen)
+    svm = calibrated(svm, values, is_person)
+
+    tensors = weights_of(run.gate, "gate") | weights_of(run.stack, "stack")
+    files = {
+        "gate.onnx": export_gate(run.gate),
+        "stack.onnx": export_stack(run.stack, svm),
+        WEIGHTS: safetensors.torch.save(tensors),
+    }
+    manifest: dict[str, Any] = {
+        "kind": "stack",
+        "threshold": parent.manifest["threshold"] if parent else 0.5,
+        "candidates": {"method": "ridges", **asdict(CANDIDATES)},
+        "windows": asdict(GATE_WINDOWS),
+        "gate": parent.manifest["gate"] if parent else {"threshold": _gate_threshold(unseen, values, is_person, svm)},
+        "suppression": asdict(Suppression()),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        write_model(Path(folder) / "model", manifest, files, "")
+        judged = run.workers.map(partial(judge, held_back, Path(folder) / "model"), count)
+        figures = score([frame for shard in judged for frame in shard])
+    if not parent:
+        too_many = figures.thresholds[figures.fppi[1:] > FALSE_ALARMS]
+        manifest["threshold"] = round(float(np.clip(too_many.max(initial=0), 0.5, 0.9)), 2)
+    return manifest, files, figures
+
+
+def _decided(samples: Samples) -> Samples:
+    return {name: values[samples["role"] != UNCLEAR] for name, values in samples.items()}
+
+
+def _examples(network: Network, samples: Samples) -> tuple[Array, Array]:
+    """Features, and whether each window would be a correct detection."""
+    batches = [slice(start, start + BATCH) for start in range(0, len(samples["role"]), BATCH)]
+    outputs = [
+        network.run(samples["depth"][rows].astype(np.float32), samples["geometry"][rows])[:2] for rows in batches
+    ]
+    features, boxes = (np.concatenate(arrays) for arrays in zip(*outputs, strict=True))
+    is_person = (samples["role"] == PERSON) & (box_overlaps(boxes, samples["box"]) >= 0.5)
+    if is_person.all() or not is_person.any():
+        raise InputError("the network has not learned to box anybody; train with more scenes or views")
+    return features, is_person
+
+
+def _gate_threshold(samples: Samples, features: Array, is_person: Array, svm: Linear) -> float:
+    found = samples["gate_score"][is_person & (features @ svm[0] + svm[1] > 0)]
+    return round(float(np.quantile(found, GATE_LOSS)), 3) if len(found) else LOOSE_GATE

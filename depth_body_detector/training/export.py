@@ -1,0 +1,149 @@
+"""The networks as ONNX graphs with 8-bit convolutions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+from torch import nn
+
+from ..arrays import Array
+from . import networks
+from .networks import GateNetwork, Layer, StackNetwork
+from .shapes import BODY_SHAPE, GATE_SHAPE, STACK_SHAPE
+
+OPSET, IR_VERSION = 13, 7  # old enough for the oldest ONNX Runtime that the package admits
+# Without VNNI, x86 adds pairs of products in 16 bits, which 8-bit weights can overflow and 7-bit ones cannot.
+WEIGHT_LIMIT = 63
+INPUT_CODE = (np.float32(1 / 127), np.uint8(128))  # scale and zero point
+ACTIVATION_CODE = (np.float32(networks.CEILING / 255), np.uint8(0))
+
+
+class Graph:
+    """Builds a graph with the inputs that `network.Network` feeds."""
+
+    def __init__(self, shape: tuple[int, int]) -> None:
+        self.shape = shape
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def __call__(self, operator: str, *inputs: Any, name: str = "", **attributes: Any) -> str:
+        """Add a node. An input is the name of a tensor, or a constant."""
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        output = name or f"t{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def _constant(self, value: Any) -> str:
+        array = np.asarray(value)
+        array = array.astype(np.float32) if array.dtype == np.float64 else array
+        self.constants.append(numpy_helper.from_array(array, f"c{len(self.constants)}"))
+        return self.constants[-1].name
+
+    def serialised(self, outputs: dict[str, tuple[int, ...]]) -> bytes:
+        """`outputs` gives each one's shape for one window."""
+
+        def tensors(shapes: dict[str, tuple[int, ...]]) -> list[onnx.ValueInfoProto]:
+            return [
+                helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["N", *shape])
+                for name, shape in shapes.items()
+            ]
+
+        inputs = tensors({"depth": (1, *self.shape), "geometry": (3,)})
+        graph = helper.make_graph(self.nodes, "depth_body_detector", inputs, tensors(outputs), self.constants)
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+        onnx.checker.check_model(model)
+        return bytes(model.SerializeToString())
+
+
+def export_gate(network: GateNetwork) -> bytes:
+    graph = Graph(GATE_SHAPE)
+    features = _features(graph, _layers(graph, network.layers, _encoded(graph), INPUT_CODE))
+    weight, bias = _arrays(network.head)
+    _score(graph, features, weight[0], bias[0])
+    _boxes(graph, features, weight[1:5], bias[1:5])
+    offsets = graph("Add", graph("MatMul", features, weight[5]), bias[5])
+    distances = graph("Add", graph("Gather", "geometry", 2, axis=1), offsets)
+    graph("Clip", distances, 0.2, name="distances")
+    return graph.serialised({"scores": (), "boxes": (4,), "distances": ()})
+
+
+def export_stack(network: StackNetwork, svm: tuple[Array, float] | None) -> bytes:
+    """With the folded PCA/SVM as (weights, bias); without it, the graph gives its features in place of scores."""
+    graph = Graph(STACK_SHAPE)
+    fine = _layers(graph, network.cnn1_fine, _encoded(graph), INPUT_CODE)
+    coarse = graph(
+        "Resize",
+        _layers(graph, network.cnn1_coarse, fine),
+        "",
+        [1.0, 1, 2, 2],
+        mode="nearest",
+        coordinate_transformation_mode="asymmetric",
+        nearest_mode="floor",
+    )
+    rebuilt = _layers(graph, [network.inversion], graph("Concat", fine, coarse, axis=1))
+    features = _features(graph, _layers(graph, network.cnn2, rebuilt))
+
+    blocks = graph("DequantizeLinear", graph("Slice", rebuilt, [0], [4], [1]), *ACTIVATION_CODE)
+    body = graph("Reshape", graph("DepthToSpace", blocks, blocksize=2), [-1, *BODY_SHAPE])
+    graph("Mul", graph("Sub", body, networks.BODY_LEVEL), networks.BODY_GAIN, name="bodies")
+    weight, bias = _arrays(network.head)
+    _boxes(graph, features, weight[1:], bias[1:])
+    first: dict[str, tuple[int, ...]] = {features: (network.head.in_features,)}
+    if svm:
+        first = {_score(graph, features, *svm): ()}
+    return graph.serialised({**first, "boxes": (4,), "bodies": BODY_SHAPE})
+
+
+def _encoded(graph: Graph) -> str:
+    """`networks.encode`; quantising does its clipping."""
+    geometry = graph("Reshape", "geometry", [-1, 3, 1, 1])
+    relative = graph("Sub", "depth", graph("Slice", geometry, [2], [3], [1]))
+    size = graph(
+        "QuantizeLinear", graph("Sub", graph("Slice", geometry, [0], [2], [1]), 2.0), INPUT_CODE[0] * 2.0, INPUT_CODE[1]
+    )
+    channels = (
+        graph("QuantizeLinear", relative, INPUT_CODE[0] * networks.DEPTH_SPAN, INPUT_CODE[1]),
+        graph("QuantizeLinear", graph("Clip", graph("Mul", "depth", 1000.0), -1.0, 1.0), *INPUT_CODE),  # Sign is slower
+        graph("Expand", size, [1, 2, *graph.shape]),
+    )
+    return graph("Concat", *channels, axis=1)
+
+
+def _layers(graph: Graph, layers: Iterable[Any], tensor: str, code: tuple[Any, Any] = ACTIVATION_CODE) -> str:
+    for layer in layers:
+        weight, bias = _folded(layer)
+        scales = np.abs(weight).max(axis=(1, 2, 3)).clip(1e-4) / WEIGHT_LIMIT
+        whole_weight = np.rint(weight / scales[:, None, None, None]).astype(np.int8)
+        whole_bias = np.rint(bias / (scales * code[0])).astype(np.int32)
+        coded_weight = (whole_weight, scales, np.zeros(len(scales), np.int8))
+        geometry = {"strides": layer.conv.stride, "pads": layer.conv.padding * 2}
+        tensor = graph("QLinearConv", tensor, *code, *coded_weight, *ACTIVATION_CODE, whole_bias, **geometry)
+        code = ACTIVATION_CODE
+    return tensor
+
+
+def _folded(layer: Layer) -> tuple[Array, Array]:
+    state = {name: value.cpu().numpy() for name, value in layer.state_dict().items()}
+    gain = state["norm.weight"] / np.sqrt(state["norm.running_var"] + layer.norm.eps)
+    return state["conv.weight"] * gain[:, None, None, None], state["norm.bias"] - state["norm.running_mean"] * gain
+
+
+def _arrays(head: nn.Linear) -> tuple[Array, Array]:
+    return head.weight.detach().cpu().numpy(), head.bias.detach().cpu().numpy()
+
+
+def _features(graph: Graph, tensor: str) -> str:
+    return graph("DequantizeLinear", graph("Flatten", tensor), *ACTIVATION_CODE)
+
+
+def _score(graph: Graph, features: str, weight: Array, bias: float) -> str:
+    return graph("Sigmoid", graph("Add", graph("MatMul", features, weight), bias), name="scores")
+
+
+def _boxes(graph: Graph, features: str, weight: Array, bias: Array) -> None:
+    step = networks.BOX_STEP
+    graph("Gemm", features, weight.T * step, bias * step + networks.USUAL_BOX, name="boxes")

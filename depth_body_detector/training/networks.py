@@ -1,0 +1,90 @@
+"""The trainable networks of the default recipe. `export.py` writes the same computation as 8-bit ONNX."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+CEILING = 6.0  # every activation is clipped to 0..6, so one fixed 8-bit scale fits all and nothing is calibrated
+DEPTH_SPAN = 1.0  # metres before and behind its plane that a window resolves
+BODY_GAIN, BODY_LEVEL = 3.0, CEILING / 2  # from the decoder's range to the logit of "this pixel is body"
+
+
+def encode(depth: Tensor, geometry: Tensor) -> Tensor:
+    """Four channels from -1 to 1: relative depth; reading, hole or outside; the window's width and height."""
+    relative = (depth - geometry[:, 2, None, None, None]) / DEPTH_SPAN
+    size = (geometry[:, :2] * 0.5 - 1)[:, :, None, None].expand(-1, -1, *depth.shape[2:])
+    return torch.cat([relative, depth.sign(), size], dim=1).clamp(-1, 1)
+
+
+class Layer(nn.Module):
+    def __init__(
+        self, inputs: int, outputs: int, stride: int = 1, kernel: tuple[int, int] = (3, 3), pad: int = 1
+    ) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, pad, bias=False)
+        self.norm = nn.BatchNorm2d(outputs)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.norm(self.conv(features)).clamp(0, CEILING)
+
+
+def chain(inputs: int, *steps: tuple[int, int]) -> nn.Sequential:
+    """3x3 layers from (channels, stride) pairs."""
+    return nn.Sequential(*(Layer(before[0], *after) for before, after in pairwise([(inputs, 0), *steps])))
+
+
+class GateNetwork(nn.Module):
+    """Gives a logit, a box in window units and the offset of the body's depth from the window's plane."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            *chain(4, (16, 2), (32, 2), (48, 2)),
+            Layer(48, 128, kernel=(4, 3), pad=0),
+            Layer(128, 128, kernel=(1, 1), pad=0),
+        )
+        self.head = nn.Linear(128, 6)
+
+    def forward(self, depth: Tensor, geometry: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        features = self.layers(encode(depth, geometry)).flatten(1)
+        with torch.autocast(depth.device.type, enabled=False):
+            outputs = self.head(features.float())
+        return outputs[:, 0], corners(outputs[:, 1:5]), outputs[:, 5]
+
+
+class StackNetwork(nn.Module):
+    """CNN1, a decoder that rebuilds the body from CNN1's features, and CNN2, which sees only what was rebuilt.
+
+    The rebuilt picture has 32x24 pixels of 8 channels, kept as 16x12 blocks of 2x2. Its first channel is the body.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.cnn1_fine = chain(4, (16, 2), (32, 2), (32, 1))
+        self.cnn1_coarse = nn.Sequential(*chain(32, (64, 2), (64, 1), (64, 1)), Layer(64, 32, kernel=(1, 1), pad=0))
+        self.inversion = Layer(64, 32)
+        self.cnn2 = nn.Sequential(*chain(32, (64, 2), (64, 1), (96, 2)), Layer(96, 128, kernel=(4, 3), pad=0))
+        self.head = nn.Linear(128, 5)  # its logit trains the features; the SVM then takes its place
+        nn.init.constant_(self.inversion.norm.bias[:4], BODY_LEVEL - 0.5)
+
+    def forward(self, depth: Tensor, geometry: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        fine = self.cnn1_fine(encode(depth, geometry))
+        coarse = nn.functional.interpolate(self.cnn1_coarse(fine), scale_factor=2.0)
+        rebuilt = self.inversion.norm(self.inversion.conv(torch.cat([fine, coarse.to(fine.dtype)], dim=1)))
+        features = self.cnn2(rebuilt.clamp(0, CEILING)).flatten(1)
+        with torch.autocast(depth.device.type, enabled=False):
+            outputs = self.head(features.float())
+            # Not clipped here, so that a pixel that is far wrong still has a gradient.
+            bodies = (nn.functional.pixel_shuffle(rebuilt[:, :4].float(), 2)[:, 0] - BODY_LEVEL) * BODY_GAIN
+        return outputs[:, 0], corners(outputs[:, 1:]), bodies
+
+
+BOX_STEP = 0.25  # scales the head's outputs to the size of real corrections
+USUAL_BOX = (-0.25, -0.3, 0.25, 0.3)
+
+
+def corners(outputs: Tensor) -> Tensor:
+    return outputs * BOX_STEP + torch.stack([torch.full_like(outputs[:, 0], edge) for edge in USUAL_BOX], dim=1)

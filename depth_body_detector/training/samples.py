@@ -1,0 +1,118 @@
+"""From a labelled scene to training windows, cut by the detector's own code."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Array
+from ..detections import box_overlaps
+from ..frame import Frame
+from ..gate import SAME_GUESS, Gate, fitted_windows, inside
+from ..synthetic.chance import Chance
+from ..synthetic.scenes import Scene
+from ..windows import Windows
+from .shapes import BODY_SHAPE, CANDIDATES, GATE_SHAPE, GATE_WINDOWS, STACK_SHAPE
+
+# Parallel arrays: depth, geometry, role, box; for the gate `offset`; for the stack `body` and `gate_score`.
+Samples = dict[str, Array]
+THING, PERSON, UNCLEAR = 0, 1, 2  # roles; an unclear window teaches its box and body, but no score
+GLIMPSE = 0.06  # less of a body than this share is not a person to report
+MOST_THINGS = 7  # stack windows a scene, the gate's likeliest
+EASY_SHARE = 0.3  # of the windows that the gate already rejects, this many are kept
+NOBODY = -1
+
+
+def joined(parts: Sequence[Samples]) -> Samples:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def harvest(scene: Scene, gate: Gate | None, c: Chance | None) -> tuple[Samples, Samples]:
+    """Windows for the gate and for the stack. With `c` they are varied; without, they are what the detector sees."""
+    frame = Frame(scene.depth, scene.camera)
+    first = GATE_WINDOWS(frame, *CANDIDATES(frame))
+    depth = first.cut(frame, GATE_SHAPE)
+    owners, touched = _owners_of_centres(scene, first, depth)
+    for_gate = _samples(scene, frame, first, depth, owners)
+    for_gate["role"][touched & (owners == NOBODY)] = UNCLEAR
+    for_gate["offset"] = (_truth(scene)[1][owners] - first.distances).astype(np.float32)
+
+    scores, boxes, distances = np.zeros(0), np.zeros((0, 4)), np.zeros(0)
+    if gate and len(first):
+        scores, boxes, distances = gate.network.run(depth, for_gate["geometry"])
+        passed = scores >= gate.threshold
+        if c:
+            kept = passed | (owners != NOBODY) | (np.array([c.random() for _ in passed]) < EASY_SHARE)
+            for_gate = {name: values[kept] for name, values in for_gate.items()}
+        scores, boxes, distances = scores[passed], inside(frame, first.to_pixels(boxes))[passed], distances[passed]
+        best = SAME_GUESS(boxes, scores, distances)
+        scores, boxes, distances = scores[best], boxes[best], distances[best]
+    return for_gate, _for_stack(scene, frame, scores, boxes, distances, c)
+
+
+def _for_stack(scene: Scene, frame: Frame, scores: Array, boxes: Array, distances: Array, c: Chance | None) -> Samples:
+    if c:
+        # The gate that ships will find people whom this one misses.
+        extra = [person for person in scene.people if not person.ignored and c.odds(0.35)]
+        scores = np.r_[scores, np.ones(len(extra))]
+        boxes = np.vstack([boxes, *(person.box for person in extra)])
+        distances = np.r_[distances, [person.position[2] for person in extra]]
+        spread = np.where(scores == 1, 0.1, 0.04)[:, None] * np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+        boxes = inside(frame, boxes + spread * c.normals(len(boxes), 4).clip(-2.5, 2.5))
+        distances = (distances + 0.04 * c.normals(len(boxes))).clip(0.2)
+    windows = fitted_windows(frame, boxes, distances)
+    shown = _shown(scene, windows, BODY_SHAPE)
+    owners = _owners_of_boxes(scene, boxes, distances, shown)
+    kept = (owners != NOBODY) | (np.cumsum(owners == NOBODY) <= MOST_THINGS)
+    windows, owners = windows[kept], owners[kept]
+    samples = _samples(scene, frame, windows, windows.cut(frame, STACK_SHAPE), owners)
+    numbers = np.array([*(person.number for person in scene.people), NOBODY])
+    return {
+        **samples,
+        "body": shown[kept] == numbers[owners, None, None],
+        "gate_score": scores[kept].astype(np.float32),
+    }
+
+
+def _truth(scene: Scene) -> tuple[Array, Array]:
+    """Boxes and distances, with a last row for `NOBODY`."""
+    boxes = np.array([*(person.box for person in scene.people), np.zeros(4)])
+    return boxes, np.array([*(person.position[2] for person in scene.people), 0])
+
+
+def _shown(scene: Scene, windows: Windows, shape: tuple[int, int]) -> Array:
+    indices = windows.indices(scene.owners.shape, shape)
+    return scene.owners.take(indices, mode="clip") * (indices >= 0)
+
+
+def _owners_of_centres(scene: Scene, windows: Windows, depth: Array) -> tuple[Array, Array]:
+    """The person who stands in each window's middle columns and plane; and whether anybody comes near them."""
+    across = np.linspace(-4.4, 4.4, GATE_SHAPE[1])
+    nearness = np.exp(-(((depth - windows.distances[:, None, None]) / 0.3) ** 2) - across**2) * (depth > 0)
+    shown = _shown(scene, windows, GATE_SHAPE)
+    claims = np.zeros((len(windows), len(scene.people) + 1))
+    for index, person in enumerate(scene.people):
+        claims[:, index] = (nearness * (shown == person.number)).sum(axis=(1, 2))
+    strongest = claims.max(axis=1)
+    return np.where(strongest >= 1.5, claims.argmax(axis=1), NOBODY), strongest >= 0.4
+
+
+def _owners_of_boxes(scene: Scene, boxes: Array, distances: Array, shown: Array) -> Array:
+    true_boxes, true_distances = _truth(scene)
+    fit = box_overlaps(boxes[:, None], true_boxes) * np.exp(-(((distances[:, None] - true_distances) / 0.6) ** 2))
+    middle = shown[:, BODY_SHAPE[0] // 5 : -BODY_SHAPE[0] // 5, BODY_SHAPE[1] // 4 : -BODY_SHAPE[1] // 4]
+    for index, person in enumerate(scene.people):
+        fit[:, index] *= (middle == person.number).mean(axis=(1, 2)) > 0.03
+    return np.where(fit.max(axis=1) > 0.1, fit.argmax(axis=1), NOBODY)
+
+
+def _samples(scene: Scene, frame: Frame, windows: Windows, depth: Array, owners: Array) -> Samples:
+    roles = [PERSON if not p.ignored else UNCLEAR if p.visible_share > GLIMPSE else THING for p in scene.people]
+    boxes = windows.from_pixels(_truth(scene)[0][owners]) * (owners != NOBODY)[:, None]
+    return {
+        "depth": depth.astype(np.float16),
+        "geometry": windows.geometry(frame),
+        "role": np.array([*roles, THING], np.int8)[owners],
+        "box": boxes.astype(np.float32),
+    }

@@ -1,0 +1,114 @@
+"""Scenes, and work on them in other processes. Free of torch, so that workers start quickly."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import cv2
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ..depth import to_millimetres
+from ..detector import Detector
+from ..errors import InputError
+from ..evaluation.metrics import Matches, match
+from ..gate import Gate
+from ..network import Network
+from ..settings import Settings
+from ..synthetic.chance import Chance
+from ..synthetic.scenes import Scene, render_scene
+from . import material
+from .samples import Samples, harvest, joined
+
+Result = TypeVar("Result")
+SHARD = 250  # scenes in one task
+LOOSE_GATE = 0.03  # lets more through than the gate that ships, so that the stack has seen all of that
+
+
+@dataclass(frozen=True)
+class Scenes:
+    """An endless, seeded mix of rendered scenes and real frames."""
+
+    sources: material.Sources
+    name: str  # the seed
+    held_back: bool = False
+    empty_share: float = 0.07  # real frames without people, as they were recorded
+    labelled_share: float = 0.15
+
+    def __call__(self, numbers: range) -> Iterator[Scene]:
+        real = material.load(self.sources)[self.held_back]
+        for number in numbers:
+            c = Chance(f"{self.name} {number} choice")
+            draw = c.random()
+            if real.scans.rooms and draw < self.empty_share:
+                view, depth = real.scans.backdrop(c, rescale=not self.held_back and c.odds(0.6))
+                yield Scene(to_millimetres(depth), view.camera, [], np.zeros(depth.shape, np.uint8), view.pose, "real")
+            elif real.labelled and draw > 1 - self.labelled_share:
+                yield c.choice(real.labelled)
+            else:
+                yield render_scene(f"{self.name} {number}", scans=real.scans)
+
+
+def cut_windows(scenes: Scenes, gate_graph: bytes | None, numbers: range) -> tuple[Samples, Samples]:
+    gate = Gate(Network(gate_graph, Settings()), LOOSE_GATE) if gate_graph else None
+    c = None if scenes.held_back else Chance(f"{scenes.name} {numbers.start} windows")
+    harvests = []
+    for scene in scenes(numbers):
+        with suppress(InputError):  # rescaling can carry a real frame out of reach
+            harvests.append(harvest(scene, gate, c))
+    for_gate, for_stack = zip(*harvests, strict=True)
+    return joined(for_gate), joined(for_stack)
+
+
+def judge(scenes: Scenes, model: Path, numbers: range) -> list[Matches]:
+    detector, results = Detector.load(model, min_score=0.02), []
+    for scene in scenes(numbers):
+        found = detector.detect(scene.depth, scene.camera)
+        truth = [person.box for person in scene.people], [person.ignored for person in scene.people]
+        results.append(match(found.boxes, found.scores, *truth))
+    return results
+
+
+class Workers:
+    def __init__(self, executor: ProcessPoolExecutor, count: int) -> None:
+        self._executor, self._count = executor, count
+
+    def map(self, task: Callable[[range], Result], scenes: int) -> Iterator[Result]:
+        """Results shard by shard, in order; only a few wait in memory."""
+        pending: deque[Future[Result]] = deque()
+        for numbers in shards(scenes):
+            pending.append(self._executor.submit(task, numbers))
+            if len(pending) > 3 * self._count:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def shards(scenes: int) -> list[range]:
+    size = max(min(SHARD, scenes // 16), 8)
+    return [range(start, min(start + size, scenes)) for start in range(0, scenes, size)]
+
+
+@contextmanager
+def start_workers(count: int) -> Iterator[Workers]:
+    executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _prepare_worker)
+    try:
+        yield Workers(executor, count)
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+def _prepare_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the trainer's to handle
+    os.nice(2)
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
