@@ -40,9 +40,14 @@ def draw(image: Array, people: Detections, depth_scale: float = 0.0) -> Array:
     return picture
 
 
-def draw_box(picture: Array, box: Array | Sequence[float], colour: Colour, caption: str = "") -> None:
+def draw_box(
+    picture: Array, box: Array | Sequence[float], colour: Colour, caption: str = "", thickness: int = 0
+) -> None:
+    """Without a thickness, it follows the picture's size."""
     left, top, right, bottom = (round(float(edge)) for edge in np.clip(box, -1, 2 * max(picture.shape)))
-    cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), colour, max(round(picture.shape[1] / 400), 1))
+    cv2.rectangle(
+        picture, (left, top), (right - 1, bottom - 1), colour, thickness or max(round(picture.shape[1] / 400), 1)
+    )
     if caption:
         draw_caption(picture, (left, top), colour, caption)
 

@@ -19,6 +19,7 @@ COMMANDS = {
     "synthesize": "Render labelled depth scenes and recordings.",
     "benchmark": "Time the detector on this machine.",
 }
+SINGLE_THREADED = ("detect", "evaluate", "benchmark")
 INTERRUPTED = 128 + signal.SIGINT
 
 
@@ -41,6 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     try:
         args = build_parser(arguments[0] if arguments else None).parse_args(arguments)
+        if args.command in SINGLE_THREADED:  # before numpy loads; idle BLAS threads spin, and would slow other jobs
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         return int(args.run(args))
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)

@@ -20,7 +20,7 @@ from .trial import Trial
 
 SHOWN = 8  # of each kind
 PICTURE_WIDTH = 480
-MISTAKE, DETECTION, LABEL = (40, 60, 255), PALETTE[1], (255, 255, 255)
+MISTAKE, DETECTION, LABEL = (40, 60, 255), (255, 130, 0), PALETTE[2]
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,8 @@ def illustrate(mistake: Mistake, scoring: Scoring, picture: Array) -> Array:
     )
     people = scoring.people[mistake.place]
     for label in scoring.observations[mistake.place].labels:
-        draw_box(picture, np.multiply(label.box, scale), LABEL, "ignored" * label.ignored)
+        draw_box(picture, np.multiply(label.box, scale), LABEL, "ignored" * label.ignored, thickness=2)
     for box in people.boxes[people.scores >= scoring.threshold]:
-        draw_box(picture, box * scale, DETECTION)
-    for grown in (0, 1, 2):
-        draw_box(picture, np.multiply(mistake.box, scale) + np.multiply((1, 1, -1, -1), grown), MISTAKE)
+        draw_box(picture, box * scale, DETECTION, thickness=2)
+    draw_box(picture, np.multiply(mistake.box, scale), MISTAKE, thickness=4)
     return picture

@@ -22,6 +22,7 @@ FORMAT_VERSION = 1
 DISTANCES = {1: "under 1 m", 2: "1 to 2 m", 3: "2 to 3 m", 5: "3 to 5 m", 7: "5 to 7 m", math.inf: "7 m and more"}
 OCCLUSIONS = ("none", "partial", "heavy")
 LEAST_BLOCKS = 10
+LEAST_FOR_INTERVALS = 10  # frames and people in a group; fewer would give intervals far too narrow
 CURVE_POINTS = 500
 SCENE_FIGURES = tuple(name for name in FIGURES if name != "ap")
 # A false alarm has no posture or distance, so groups of people have no precision.
@@ -103,9 +104,11 @@ class Scoring:
                     values[name] = drawn.mean() if name == "candidate_recall" else np.median(drawn)
             return [values.get(name, math.nan) for name in names]
 
-        values = measure(np.ones(len(matches), int))
+        values, people = measure(np.ones(len(matches), int)), sum(found.people for found in matches)
+        if "ap" not in names and (len(matches) < LEAST_FOR_INTERVALS or 0 < people < LEAST_FOR_INTERVALS):
+            resamples = 0
         draws = np.array([measure(repeats) for repeats in _resampled(self.blocks[list(places)], resamples)])
-        result: dict[str, Any] = {"frames": len(matches), "people": sum(found.people for found in matches)}
+        result: dict[str, Any] = {"frames": len(matches), "people": people}
         result |= {name: None if math.isnan(value) else float(value) for name, value in zip(names, values, strict=True)}
         result["intervals"] = {
             name: np.nanpercentile(column, [2.5, 97.5]).tolist()

@@ -91,7 +91,8 @@ def read_calibration(path: str | os.PathLike[str]) -> Calibration:
         try:
             document = next(filter(None, yaml.load_all(data, yaml.BaseLoader)), None)
         except yaml.YAMLError as error:
-            raise InputError(f"not valid YAML: {' '.join(str(error).split())}") from error
+            detail = " ".join(str(error).replace('"<byte string>", ', "").split())
+            raise InputError(f"not valid YAML: {detail}") from error
         if document is None:
             raise InputError("the file is empty")
         entries = {FILE_KEYS.get(key, key): value for key, value in mapping(document, KEYS).items()}

@@ -69,7 +69,7 @@ def _content(bag: Bag, topic: str) -> str:
         if bag.types[topic] == POINT_CLOUD:
             return "organised cloud" if message.height > 1 else "unorganised cloud"
         content = encoding_of(message)[:40]
-        if content in DEPTH_TYPES or content in COLOUR_TYPES:
+        if content in DEPTH_TYPES:
             break
     return content
 

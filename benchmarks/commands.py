@@ -1,0 +1,155 @@
+"""Time the commands as a user runs them: start-up, decoding, bags short and long, and two jobs.
+
+    python benchmarks/commands.py [RECORDING] [--only startup decoding bags jobs outputs]
+
+The frames are those of RECORDING: by default ../shared/data/recordings/crowd, or else the built-in sample.
+`startup` and `jobs` use the wall clock, and need an idle machine.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from itertools import cycle, islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from depth_body_detector import Detector
+from depth_body_detector.evaluation.timing import SAMPLE, time_calls
+from depth_body_detector.io.bag_writer import detections_message, info_message
+from depth_body_detector.io.images import decode_depth
+from depth_body_detector.io.recordings import open_recording
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.append(str(ROOT / "test"))
+import io_support as forms  # noqa: E402
+
+CROWD = ROOT.parent / "shared/data/recordings/crowd"
+SHORT, LONG = 450, 4500  # frames
+# Linux counts a child's memory from its parent's, so a small process starts the command.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+"""
+
+
+def run(*arguments) -> tuple[float, ...]:
+    """Wall seconds, processor seconds and peak megabytes of one command."""
+    command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "depth_body_detector", *map(str, arguments)]
+    return tuple(map(float, subprocess.check_output(command).split()))
+
+
+def resized(frames, columns):
+    scale = columns / frames[0][0].shape[1]
+    return [
+        (cv2.resize(depth, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST), camera.scaled(scale, scale))
+        for depth, camera in frames
+    ]
+
+
+def bag_of(path, frames, count, labels=None):
+    """An uncompressed bag, with CameraInfo for every frame as drivers send it."""
+
+    def messages():
+        for index, (depth, camera) in enumerate(islice(cycle(frames), count)):
+            yield forms.INFO, info_message(forms.stamp(index), camera, depth.shape)
+            yield forms.TOPIC, forms.image(depth, at=forms.stamp(index))
+            if labels:
+                yield "/labels", detections_message(forms.stamp(index), labels[index % len(labels)])
+
+    return forms.write_ros2(path, messages())
+
+
+def startup(frames, folder):
+    (folder / "frame.png").write_bytes(forms.png(frames[0][0]))
+    commands = {
+        "--help": ["--help"],
+        "detect --help": ["detect", "--help"],
+        "detect on one picture": ["detect", folder / "frame.png", "--field-of-view=60"],
+        "detect on a bag of one frame": ["detect", bag_of(folder / "one", frames, 1)],
+    }
+    for name, arguments in commands.items():
+        print(f"{name}: {statistics.median(run(*arguments)[0] for _ in range(5)):.2f} s")
+
+
+def decoding(frames, _):
+    depth, camera = resized(frames[:1], 640)[0]
+    depth = depth + (depth > 0) * np.random.default_rng(0).integers(0, 8, depth.shape, np.uint16)  # undo the doubling
+    messages = {
+        "raw": forms.image(depth),
+        "PNG": forms.compressed_depth(forms.png(depth)),
+        "RVL": forms.compressed_depth(forms.rvl(depth)),
+        "point cloud": forms.cloud(depth, camera),
+    }
+    for name, message in messages.items():
+        print(f"decoding 640x480, {name}: {time_calls(decode_depth, [(message,)], 1)['median_ms']:.3f} ms")
+
+
+def bags(frames, folder):
+    for columns in (320, 640):
+        sized, detector, seconds, megabytes = resized(frames, columns), Detector.load(), {}, {}
+        alone = []
+        for count in (SHORT, LONG):
+            with tempfile.TemporaryDirectory(dir=folder) as place:
+                bag = bag_of(Path(place) / "bag", sized, count)
+                os.sync()
+                alone.append(time_calls(detector.detect, sized, 2)["mean_ms"])
+                _, seconds[count], megabytes[count] = run("detect", bag, "--out", folder / "out.jsonl")
+        whole, alone = 1000 * seconds[LONG] / LONG, statistics.mean(alone)
+        print(
+            f"{columns} columns: Detector.detect {alone:.2f} ms a frame; detect on {LONG} frames {whole:.2f} ms with "
+            f"start-up, {alone / whole:.0%} of its rate; {megabytes[SHORT]:.0f} MB for {SHORT} frames, "
+            f"{megabytes[LONG]:.0f} MB for {LONG}"
+        )
+
+
+def jobs(frames, folder):
+    paths = [bag_of(folder / f"bag{number}", frames, LONG // 2) for number in range(4)]
+    os.sync()
+    one, two = (run("detect", *paths, "--jobs", count)[0] for count in (1, 2))
+    print(f"4 bags of {LONG // 2} frames: one job {one:.1f} s, two jobs {two:.1f} s, {one / two:.2f} times as fast")
+
+
+def outputs(frames, folder):
+    detector = Detector.load()
+    labels = [detector.detect(*frame) for frame in frames]
+    for count in (SHORT, LONG):
+        bag, place = bag_of(folder / f"bag{count}", frames, count, labels), folder / f"outputs{count}"
+        commands = {
+            "detect": [],
+            "detect --bag": [place / "bag"],
+            "detect --video": [place / "video.mp4"],
+            "detect --pictures": [place / "pictures"],
+            "detect --export": [place / "set"],
+            "evaluate": [],
+            "evaluate --report": [place / "report.html"],
+        }
+        for name, arguments in commands.items():
+            command, *flags = name.split()
+            _, seconds, megabytes = run(command, bag, *flags, *arguments)
+            print(f"{count} frames, {name}: {seconds:.1f} s, {megabytes:.0f} MB")
+
+
+def main():
+    parts = {part.__name__: part for part in (startup, decoding, bags, jobs, outputs)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("recording", nargs="?", type=Path, default=CROWD if CROWD.exists() else SAMPLE)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    args = parser.parse_args()
+    cv2.setNumThreads(1)
+    with open_recording(args.recording) as recording:
+        frames = [frame.load() for frame in islice(recording, SHORT)]
+    for name in args.only:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](frames, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,211 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from io_support import Command, image, lines_of, png, scene, stamp, still, write_ros2
+
+from depth_body_detector import Detector
+from depth_body_detector.cli.main import COMMANDS
+from depth_body_detector.io.bags import Bag
+from depth_body_detector.io.images import stamp_ns
+from depth_body_detector.io.labelled import read_labelled_set
+from depth_body_detector.io.options import BatchSettings, ReadingSettings
+from depth_body_detector.io.pictures import read_depth
+from depth_body_detector.settings import Settings
+
+DEPTH, CAMERA, PEOPLE = scene()
+PROGRAM = [sys.executable, "-m", "depth_body_detector"]
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Command(capsys)
+
+
+@pytest.fixture
+def bag(command):
+    return write_ros2(Path("run"), still(4))
+
+
+@pytest.fixture
+def bags(command):
+    """Two sound recordings, with a broken one between them."""
+    write_ros2(Path("bags/a"), still(2))
+    Path("bags/b.bag").write_text("junk")
+    write_ros2(Path("bags/c"), still(3))
+    return "bags"
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_help_loads_nothing_heavy():
+    script = f"""
+import sys
+from depth_body_detector.cli.main import build_parser
+for command in {list(COMMANDS)}:
+    build_parser(command).format_help()
+assert not (heavy := {{"numpy", "cv2", "onnxruntime", "rosbags", "torch"}} & set(sys.modules)), heavy
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_every_setting_is_a_checked_flag(command, bag, capsys):
+    with pytest.raises(SystemExit):
+        command("detect", "--help")
+    text = capsys.readouterr().out
+    for group in (Settings, ReadingSettings, BatchSettings):
+        assert all(f"--{name.replace('_', '-')}" in text for name in group.declarations())
+    command.fails("detect", bag, "--min-score", 7, saying=["min_score must be"])
+    command.fails("detect", bag, "--model", "nowhere", saying=["nowhere", "default"])
+    assert command.detect(bag, "--max-range", 0.3)[0]["people"] == []
+
+
+def test_pictures_and_video(command, bag):
+    command.detect(bag, "--pictures", "pictures", "--video", "people.mp4")
+    assert sorted(map(str, contents("pictures"))) == [f"pictures/00000{index}_people.png" for index in range(4)]
+    picture = cv2.imread("pictures/000000_people.png").astype(int)
+    left, top, _, bottom = PEOPLE.boxes[0].round().astype(int)
+    assert np.ptp(picture[(top + bottom) // 2, left]) > 100  # depth is nearly grey, a box is not
+    video = cv2.VideoCapture("people.mp4")
+    assert (video.get(cv2.CAP_PROP_FRAME_COUNT), video.get(cv2.CAP_PROP_FPS)) == (4, 30)
+
+
+def test_a_bag_of_detections_plays_beside_the_original(command, bag):
+    for _ in range(2):  # its own earlier output is replaced
+        lines = command.detect(bag, "--bag", "people")
+    with Bag(Path("people")) as written:
+        messages = list(written.messages(["/detections"]))
+    for index, (line, (_, recorded, content)) in enumerate(zip(lines, messages, strict=True)):
+        assert (recorded, stamp_ns(content), content.header.frame_id) == (stamp(index + 1) + 5, stamp(index), "optical")
+        assert [it.id for it in content.detections] == [str(it["track_id"] or "") for it in line["people"]]
+        assert content.detections[0].bbox.size_x == pytest.approx(PEOPLE.boxes[0, 2] - PEOPLE.boxes[0, 0])
+
+
+def test_an_export_is_a_labelled_set_in_millimetres(command):
+    write_ros2(Path("run"), [*still(0), ("/camera/depth/image", image(DEPTH / np.float32(10)))])
+    command.detect("run", "--export", "set", "--depth-scale", 0.01)
+    [frame] = read_labelled_set("set")
+    np.testing.assert_array_equal(read_depth(frame.path), DEPTH)
+    np.testing.assert_allclose([label.box for label in frame.labels], PEOPLE.boxes, atol=0.02)
+    assert frame.camera == CAMERA
+    assert cv2.imread("set/previews/000000.png", cv2.IMREAD_UNCHANGED).dtype == np.uint8
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["--out", "run/run.mcap"], ["--out", "run"], ["--bag", "run"], ["--export", "run"], ["--video", "run/run.mcap"]],
+)
+def test_no_output_replaces_an_input(command, bag, flags):
+    before = contents(".")
+    command.fails("detect", bag, *flags, saying=["run"])
+    assert contents(".") == before
+
+
+def test_partial_results_do_not_replace_whole_ones(command, bag):
+    flags = ["--out", "out.jsonl", "--video", "out.avi", "--bag", "people"]
+    command.detect(bag, *flags)
+    os.truncate("run/run.mcap", 2 * DEPTH.nbytes + 50_000)
+    before = contents(".")
+    command.detect(bag, *flags, status=1)
+    assert [line["partial"] for line in lines_of(Path("out.partial.jsonl"))] == [True, True]
+    assert before.items() < contents(".").items()
+
+
+@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_leaves_everything_as_it_was(command, signal_number):
+    Path("frame.png").write_bytes(png(DEPTH))
+    for name in ("out.jsonl", "out.avi"):
+        Path(name).write_text("earlier")
+    before = contents(".")
+    arguments = ["detect", *["frame.png"] * 5000, "--field-of-view=60", "--out=out.jsonl", "--video=out.avi"]
+    with subprocess.Popen(
+        [*PROGRAM, *arguments],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
+    ) as process:
+        while process.poll() is None and not any(Path().glob(".draft-*/out.avi")):
+            time.sleep(0.01)
+        process.send_signal(signal_number)
+        assert (process.communicate()[1].splitlines()[-1], process.returncode) == ("interrupted", 130)
+    assert contents(".") == before
+
+
+def test_a_failed_recording_is_named_and_a_rerun_does_only_that(command, bags, monkeypatch):
+    command.detect(bags, "--out", "out.jsonl", "--video", "v.avi", status=1)
+    assert "error: bags/b.bag: not a ROS 1 bag" in command.err
+    assert [line["source"] for line in lines_of(Path("out.jsonl"))] == ["bags/a"] * 2 + ["bags/c"] * 3
+    assert sorted(map(str, Path().glob("*.avi"))) == ["v-a.avi", "v-c.avi"]
+
+    calls, detect = [], Detector.detect
+    monkeypatch.setattr(Detector, "detect", lambda *arguments: calls.append(1) or detect(*arguments))
+    Path("bags/b.bag").unlink()
+    write_ros2(Path("bags/b"), still(1))
+    for flags, change, frames in [
+        ([], None, 1),
+        ([], None, 0),
+        ([], "bags/a/a.mcap", 2),
+        (["--min-score=0.2"], None, 6),
+    ]:
+        calls.clear()
+        if change:
+            os.utime(change, (0, 0))
+        command.detect(bags, "--out", "out.jsonl", "--video", "v.avi", *flags)
+        assert (len(calls), len(lines_of(Path("out.jsonl")))) == (frames, 6)
+
+
+def test_two_jobs_give_the_same_lines(command, bags):
+    assert command.detect(bags, "--jobs", 2, status=1) == command.detect(bags, status=1)
+
+
+def test_a_dask_cluster_gives_the_same_results(command, bags, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    expected = command.detect(bags, status=1)
+    with distributed.LocalCluster(
+        n_workers=1,
+        threads_per_worker=2,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        with cluster.get_client() as client:
+            client.run(os.chdir, tmp_path.parent)
+        command.detect(bags, "--cluster", cluster.scheduler_address, "--out", "out.jsonl", status=1)
+    assert "b.bag: not a ROS 1 bag" in command.err
+    assert lines_of(Path("out.jsonl")) == expected
+
+
+def test_the_colour_model_takes_pictures_and_topics(command):
+    from depth_body_detector.silhouette import SilhouetteDetector
+
+    bgr = np.full((140, 80, 3), 200, np.uint8)
+    cv2.ellipse(bgr, (40, 70), (16, 50), 0, 0, 360, (90, 40, 20), cv2.FILLED)
+    expected = SilhouetteDetector.load(min_score=0).detect(bgr)
+    assert len(expected)
+    cv2.imwrite("a.png", bgr)
+    write_ros2(Path("run"), [*still(1), ("/camera/color/image_raw", image(bgr[..., ::-1], "rgb8"))])
+    for line in command.detect("a.png", "run", "--model=silhouette", "--min-score=0", "--pictures=pictures"):
+        np.testing.assert_allclose([person["box"] for person in line["people"]], expected.boxes, atol=1e-3)
+        assert line["people"][0]["position"] is None
+    assert len(contents("pictures")) == 2
+    command.fails("detect", "a.png", "--model=silhouette", "--rotation=90", saying=["rotation", "colour model"])
+
+
+@pytest.mark.parametrize(("inputs", "columns"), [([], ["320x240", "640x480", "1280x960"]), (["run"], ["run"])])
+def test_benchmark_reports_every_stage(command, bag, inputs, columns):
+    assert command("benchmark", *inputs, "--seconds", 0, "--json", "times.json") == 0
+    timings = json.loads(Path("times.json").read_text())["timings"]
+    assert list(timings) == columns
+    for stage in ("candidates", "classifier", "suppression", "tracking"):
+        assert stage in timings[columns[0]]["stages_ms"]
+        assert stage in command.out
