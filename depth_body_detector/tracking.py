@@ -13,6 +13,7 @@ from .errors import InputError
 
 NO_TRACK = -1  # the id of a doubtful detection that has not been seen often enough yet
 FRAME_TIME = 1 / 30  # seconds assumed between frames with the same stamp
+ESTABLISHED = 10  # sightings that earn a track the full `memory`
 BODY_HEIGHT = 1.7  # metres; gives a scale to people who have only a box
 
 Vector = list[float]  # plain floats: for the handful of people in a frame, arrays cost more than they save
@@ -22,14 +23,17 @@ Vector = list[float]  # plain floats: for the handful of people in a frame, arra
 class Motion:
     """What a `Tracker` expects of people and of their detections."""
 
-    jitter: float = 0.1  # metres; the deviation of a measured position
-    agility: float = 0.5  # m²/s³; the density of random acceleration
+    jitter: float = 0.12  # metres; the deviation of a measured position
+    agility: float = 0.3  # m²/s³; the density of random acceleration
     speed: float = 1.2  # m/s; the deviation of a newcomer's unknown velocity
-    height_weight: float = 0.3  # a position moves up and down with what is hidden of the body, so that counts less
-    gate: float = 4.0  # deviations within which a detection may continue a track
-    memory: float = 2.0  # seconds that a track outlives its last detection
-    confident: float = 0.8  # from this score on, a first detection has an id at once
-    sightings: int = 3  # others have one from this detection on
+    height_weight: float = 0.2  # a position moves up and down with what is hidden of the body, so that counts less
+    gate: float = 5.0  # deviations within which a detection may continue a track
+    reach: float = 1.8  # metres; however vague a track has become, somebody farther off is somebody else
+    outlier: float = 1.0  # deviations beyond which a detection, likely of a half-hidden body, pulls no harder
+    persistence: float = 1.0  # seconds over which the velocity of somebody unseen fades
+    memory: float = 4.0  # seconds that a track outlives its last detection
+    confident: float = 0.9  # from this score on, a first detection has an id at once
+    sightings: int = 5  # others have one from this detection on
 
 
 @dataclass
@@ -44,6 +48,10 @@ class _Track:
 
     def predict(self, seconds: float, motion: Motion) -> None:
         self.position = [place + speed * seconds for place, speed in zip(self.position, self.velocity, strict=True)]
+        if self.unseen:
+            fading = math.exp(-seconds / motion.persistence)
+            self.velocity = [speed * fading for speed in self.velocity]
+            self.variances = (self.variances[0], self.variances[1] * fading, self.variances[2] * fading**2)
         position, between, velocity = self.variances
         noise = motion.agility * seconds
         self.variances = (
@@ -53,9 +61,9 @@ class _Track:
         )
         self.unseen += seconds
 
-    def correct(self, measured: Vector, unit: float, motion: Motion) -> None:
+    def correct(self, measured: Vector, unit: float, surprise: float, motion: Motion) -> None:
         position, between, velocity = self.variances
-        spread = position + motion.jitter**2
+        spread = (position + motion.jitter**2) * max(surprise / motion.outlier**2, 1) ** 0.5
         gain, velocity_gain = position / spread, between / spread
         for axis in range(3):
             error = measured[axis] - self.position[axis]
@@ -99,8 +107,9 @@ class Tracker:
 
         motion, matches, tracks = self.motion, self._match(measured, down), []
         for index, score in enumerate(people.scores.tolist()):
-            if track := matches.get(index):
-                track.correct(measured[index], units[index], motion)
+            if index in matches:
+                track, surprise = matches[index]
+                track.correct(measured[index], units[index], surprise, motion)
             else:
                 track = _Track(measured[index], [0.0] * 3, units[index], (motion.jitter**2, 0.0, motion.speed**2))
                 self._tracks.append(track)
@@ -120,7 +129,9 @@ class Tracker:
             return True
         # What was seen only briefly is forgotten sooner, so that a false alarm does not wait for a passer-by.
         self._tracks = [
-            track for track in self._tracks if track.unseen <= self.motion.memory * min(track.sightings / 10, 1)
+            track
+            for track in self._tracks
+            if track.unseen <= self.motion.memory * min(track.sightings / ESTABLISHED, 1)
         ]
         for track in self._tracks:
             track.predict(elapsed or FRAME_TIME, self.motion)
@@ -139,24 +150,25 @@ class Tracker:
                 track.position = (change[:3, :3] @ track.position + change[:3, 3]).tolist()
                 track.velocity = (change[:3, :3] @ track.velocity).tolist()
 
-    def _match(self, measured: list[Vector], down: Vector) -> dict[int, _Track]:
-        """The track that each detection continues, if any: the likeliest pairs are taken first."""
+    def _match(self, measured: list[Vector], down: Vector) -> dict[int, tuple[_Track, float]]:
+        """The track that each detection continues, if any, and its squared deviations. Likeliest pairs go first."""
         motion, pairs = self.motion, []
         discount = 1 - motion.height_weight**2
         for number, track in enumerate(self._tracks):
             spread = track.variances[0] + motion.jitter**2
+            limit, vagueness = min(motion.gate**2, motion.reach**2 / spread), 2 * math.log(spread)
             x, y, z = track.position
             for index, place in enumerate(measured):
                 dx, dy, dz = place[0] - x, place[1] - y, place[2] - z
                 height = dx * down[0] + dy * down[1] + dz * down[2]
                 surprise = (dx * dx + dy * dy + dz * dz - discount * height * height) / (spread * track.unit**2)
-                if surprise <= motion.gate**2:
-                    pairs.append((surprise + 2 * math.log(spread), index, number))
-        matches: dict[int, _Track] = {}
+                if surprise <= limit:
+                    pairs.append((surprise + vagueness, index, number, surprise))
+        matches: dict[int, tuple[_Track, float]] = {}
         taken = set()
-        for _, index, number in sorted(pairs):
+        for _, index, number, surprise in sorted(pairs):
             if index not in matches and number not in taken:
-                matches[index] = self._tracks[number]
+                matches[index] = self._tracks[number], surprise
                 taken.add(number)
         return matches
 

@@ -45,6 +45,14 @@ def test_a_confident_newcomer_has_an_id_at_once_and_a_doubtful_one_soon():
     assert ids[0] == NO_TRACK and ids[-1] == 2 and set(ids) == {NO_TRACK, 2}
 
 
+@pytest.mark.parametrize(("place", "same"), [([0.4, 0, 3.2], True), ([2.5, 0, 4], False)])
+def test_after_two_hidden_seconds_only_somebody_nearby_gets_the_id(place, same):
+    tracker = Tracker()
+    for step in range(90):
+        tracker.update(people([0, 0, 3]) if step < 30 else people(), step / 30)
+    assert tracker.update(people(place), 3).track_ids.tolist() == [1 if same else 2]
+
+
 def test_everybody_in_a_first_frame_has_an_id():
     assert Tracker().update(people([0, 0, 2], [1, 0, 3], score=0.1), 5).track_ids.tolist() == [1, 2]
 
