@@ -3,18 +3,16 @@ import shutil
 import subprocess
 import sys
 import tracemalloc
+from importlib import import_module
 
 import cv2
 import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score
 
 from depth_body_detector import Detector, InputError, ModelError
 from depth_body_detector.detections import box_overlaps
 from depth_body_detector.manifest import SHIPPED
 from depth_body_detector.silhouette import SilhouetteDetector
-from depth_body_detector.training.silhouette import train
-from depth_body_detector.training.silhouette.examples import read_masks, read_windows
 
 
 @pytest.fixture(scope="module")
@@ -55,8 +53,13 @@ def save(folder, pictures):
     return folder
 
 
+def recipe():
+    pytest.importorskip("sklearn")
+    return import_module("depth_body_detector.training.silhouette")
+
+
 def trained(out, *data):
-    train(out=out, data=list(data), seed=0, scenes=None, command="train")
+    recipe().train(out=out, data=list(data), seed=0, scenes=None, command="train")
     return SilhouetteDetector.load(out)
 
 
@@ -70,8 +73,11 @@ def test_the_shipped_model_tells_drawn_people_from_clutter(detector):
 
 
 def test_the_shipped_model_keeps_its_roc_area_on_real_windows(detector, shared):
-    _, windows, human = read_windows(shared / "data/colour/windows")
-    assert roc_auc_score(human, [detector.score(window) for window in windows]) > 0.93
+    people, others = (
+        np.array([detector.score(cv2.imread(str(path))) for path in (shared / "data/colour/windows" / name).iterdir()])
+        for name in ("person", "other")
+    )
+    assert np.mean(people[:, None] > others) > 0.93
 
 
 @pytest.mark.parametrize("level", [0, 128, 255])
@@ -180,6 +186,7 @@ def test_windows_set_the_threshold_and_swapped_ones_are_refused(tmp_path, detect
 )
 def test_masks_are_read_however_they_were_saved(tmp_path, saved):
     clean, other = save(tmp_path / "clean", [figure()]), save(tmp_path / "other", [saved(figure())])
+    read_masks = recipe().examples.read_masks
     np.testing.assert_array_equal(read_masks(clean), read_masks(other))
 
 

@@ -5,14 +5,24 @@ from depth_body_detector import Camera, Detector, InputError, ModelError
 from depth_body_detector.evaluation.metrics import match, score
 from depth_body_detector.silhouette import SilhouetteDetector
 from depth_body_detector.silhouette.depth import depth_edges
-from depth_body_detector.synthetic.sequences import render_sequence
-from depth_body_detector.training.silhouette import train
 from depth_body_detector.windows import OUTSIDE
 
 
 @pytest.fixture(scope="module")
 def scenes():
+    pytest.importorskip("numba")
+    from depth_body_detector.synthetic.sequences import render_sequence
+
     return [scene for seed in range(8) for scene in render_sequence(seed, 2, people=2, rate=1)]
+
+
+@pytest.fixture
+def train():
+    pytest.importorskip("numba")
+    pytest.importorskip("sklearn")
+    from depth_body_detector.training import silhouette
+
+    return silhouette.train
 
 
 def ap50(model, scenes):
@@ -54,7 +64,7 @@ def test_a_depth_model_is_refused_for_colour():
         SilhouetteDetector.load("silhouette_depth")
 
 
-def test_a_model_trained_on_few_scenes_runs_in_the_pipeline(tmp_path, scenes):
+def test_a_model_trained_on_few_scenes_runs_in_the_pipeline(tmp_path, train, scenes):
     train(out=tmp_path / "model", data=[], seed=0, scenes=80, command="train", depth=True)
     assert ap50(tmp_path / "model", scenes) > 0.3
 
@@ -62,6 +72,6 @@ def test_a_model_trained_on_few_scenes_runs_in_the_pipeline(tmp_path, scenes):
 @pytest.mark.parametrize(
     ("options", "cause"), [({"scenes": 3, "depth": True}, "at least"), ({"scenes": None}, "masks")]
 )
-def test_too_little_to_learn_from_is_refused(tmp_path, options, cause):
+def test_too_little_to_learn_from_is_refused(tmp_path, train, options, cause):
     with pytest.raises(InputError, match=cause):
         train(out=tmp_path / "model", data=[], seed=0, command="train", **options)

@@ -7,8 +7,6 @@ from hypothesis import strategies as st
 from scipy.linalg import subspace_angles
 from scipy.special import expit
 from scipy.stats import bernoulli, entropy
-from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV
 
 from depth_body_detector.silhouette import LogisticPCA
 from depth_body_detector.silhouette.edge_filter import EdgeFilter, iterate, kernel_matrix
@@ -114,13 +112,18 @@ def test_a_planted_low_rank_model_is_recovered():
 
 
 def test_scikit_learn_can_clone_and_tune_the_estimator():
+    clone = pytest.importorskip("sklearn.base").clone
     assert clone(LogisticPCA(4, tol=0.1)).get_params() == {
         "n_components": 4,
         "max_iter": 30,
         "tol": 0.1,
         "random_state": 0,
     }
-    search = GridSearchCV(LogisticPCA(max_iter=8), {"n_components": [1, 3]}, cv=2).fit(planted()[0])
+    search = (
+        pytest.importorskip("sklearn.model_selection")
+        .GridSearchCV(LogisticPCA(max_iter=8), {"n_components": [1, 3]}, cv=2)
+        .fit(planted()[0])
+    )
     assert search.best_params_ == {"n_components": 3}
 
 

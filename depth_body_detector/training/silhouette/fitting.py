@@ -56,8 +56,9 @@ def fit_shape_space(vectors: Array, seed: int) -> ShapeSpace:
 
 def calibrate(distances: Array, human: Array) -> Calibration:
     """The logistic curve that best tells people from the rest, were both equally common."""
-    curve = LogisticRegression(C=1e3, class_weight="balanced").fit(distances[:, None].astype(float), human)
-    slope, intercept = float(curve.coef_[0, 0]), float(curve.intercept_[0])
+    percent = 100 * distances[:, None].astype(float)  # on this scale the default penalty is slight
+    curve = LogisticRegression(class_weight="balanced").fit(percent, human)
+    slope, intercept = 100 * float(curve.coef_[0, 0]), float(curve.intercept_[0])
     if slope >= 0 or not 0 < intercept / -slope < 1:
         raise InputError("the examples of people are no nearer to the shapes than the others; are the labels swapped?")
     return Calibration(round(intercept / -slope, 4), round(-slope, 2))
