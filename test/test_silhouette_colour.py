@@ -104,9 +104,10 @@ def test_a_window_may_have_alpha_a_margin_or_another_size(detector):
     assert detector.score(window.repeat(2, axis=0).repeat(2, axis=1)) == score
 
 
-def test_people_of_two_sizes_are_found_where_they_stand(detector):
+@pytest.mark.parametrize("dimming", [1, 8])
+def test_people_of_two_sizes_are_found_where_they_stand(detector, dimming):
     picture = with_person(with_person(clutter(3, (300, 400)), 1, 10, 20, 280), 2, 100, 270, 160)
-    people = detector.detect(picture)
+    people = detector.detect(picture // dimming)
     truth = np.array([[52, 45, 128, 255], [288, 120, 332, 240]])
     assert (box_overlaps(truth[:, None], people.boxes[:2]).max(axis=1) > 0.6).all()
     assert np.isnan(people.positions).all() and (np.diff(people.scores) <= 0).all()

@@ -21,6 +21,7 @@ from .scorer import Scorer
 
 KIND = "silhouette"
 PAPERS_WINDOW = (134, 70)  # the same window with three more pixels on each side
+WHITE, MAX_GAIN = 200, 8  # a dim picture is brightened until its highlights reach this level
 SUPPRESS = Suppression(overlap=0.3, containment=0.6)
 
 
@@ -63,7 +64,7 @@ class SilhouetteDetector:
         if rows < BODY_ROWS or columns < WINDOW[1] - 2 * BORDER:
             raise InputError(f"the picture is {columns}x{rows} pixels, too small for a person {BODY_ROWS} pixels tall")
         all_boxes, all_scores = [], []
-        for level in levels(picture, self.scorer):
+        for level in levels(brightened(picture), self.scorer):
             all_boxes.append(level.boxes())
             windows = (self.scorer.foreground(level.edges, top, left) for top, left in level.corners)
             all_scores.append(self.scorer.scores(windows, level.prior_odds))
@@ -84,6 +85,12 @@ def checked_picture(picture: Array) -> Array:
     if picture.shape[2:] in ((), (1,)):
         return cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
     return np.ascontiguousarray(picture[..., :3])
+
+
+def brightened(picture: Array) -> Array:
+    """Edges are found by fixed thresholds, which would see nobody in an underexposed picture."""
+    gain = WHITE / max(float(np.percentile(picture[::8, ::8], 99)), WHITE / MAX_GAIN)
+    return cv2.convertScaleAbs(picture, alpha=gain) if gain > 1 else picture
 
 
 def as_window(picture: Array) -> Array:
