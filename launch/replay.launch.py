@@ -49,7 +49,7 @@ def replay(context):
     player = Node(
         package=PACKAGE,
         executable="player_node",
-        namespace=given["namespace"],
+        namespace=given["namespace"] or None,
         arguments=arguments,
         output="screen",
         on_exit=finish,

@@ -3,4 +3,4 @@
 /**:
   ros__parameters:
     depth_topic: depth/image_raw
-    rectified: false
+    rectified: "false"

@@ -3,4 +3,4 @@
 /**:
   ros__parameters:
     depth_topic: zed/zed_node/depth/depth_registered
-    rectified: true
+    rectified: "true"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import difflib
 import re
 import tempfile
@@ -12,10 +13,9 @@ from typing import Any
 import yaml
 from ament_index_python.packages import get_package_share_directory
 from launch.actions import DeclareLaunchArgument, LogInfo, RegisterEventHandler
-from launch.event_handlers import OnProcessIO, OnShutdown
+from launch.event_handlers import OnProcessIO
 from launch.launch_context import LaunchContext
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
 from ..errors import InputError
 from ..io.documents import number
@@ -38,6 +38,9 @@ REPLAY_ARGUMENTS = {
     "rate": "Speed of playing; 0 sends each frame when the last is answered. Default: 1.",
     "loop": "Play until Ctrl-C.",
 }
+# Matches every node, in a spelling that no other file has. In a section that two files share, ROS keeps the earlier
+# value if the types differ (5 and 7.0), and a section for the node's name beats an earlier /**.
+LAST_SECTION = "/**/**"
 FIRST_ANSWER = re.compile(r"positions are in the (?P<kind>\S+) frame '(?P<frame>.*)'")
 OPTICAL_VIEW = {"Distance": 6, "Focal Point": {"X": 0, "Y": 0, "Z": 3}, "Pitch": -1.25, "Yaw": 4.712}
 
@@ -69,13 +72,14 @@ def detector_actions(context: LaunchContext, fixed: Mapping[str, Any], on_exit: 
     if "use_sim_time" in given:
         values["use_sim_time"] = is_on(context, "use_sim_time")
     values |= fixed
-    literal = {name: ParameterValue(value, value_type=type(value)) for name, value in values.items()}
+    if values:
+        files.append(_temporary_yaml({LAST_SECTION: {"ros__parameters": values}}))
     node = Node(
         package=PACKAGE,
         executable="detector_node",
         name=NODE_NAME,
-        namespace=given.get("namespace", ""),  # never None: only under the full name do values beat a file's
-        parameters=[*files, literal] if literal else files,
+        namespace=given.get("namespace"),
+        parameters=files,
         output="screen",
         on_exit=on_exit,
     )
@@ -104,6 +108,13 @@ def _parameter_files(context: LaunchContext) -> list[Path]:
         if not files[-1].is_file():  # launch_ros would go on without it
             raise InputError(f"params_file {files[-1]}: no such file")
     return files
+
+
+def _temporary_yaml(content: Any, suffix: str = ".yaml") -> Path:
+    with tempfile.NamedTemporaryFile("w", suffix=suffix, encoding="utf-8", delete=False) as file:
+        yaml.safe_dump(content, file)
+    atexit.register(Path(file.name).unlink, missing_ok=True)
+    return Path(file.name)
 
 
 def _preset(camera: str) -> Path:
@@ -144,16 +155,13 @@ def _rviz_on_first_answer(node: Node, use_sim_time: bool) -> RegisterEventHandle
         if found["kind"] == "camera's":
             manager["Views"]["Current"] |= OPTICAL_VIEW
             manager["Displays"][0]["Plane"] = "XZ"
-        folder = tempfile.TemporaryDirectory()
-        path = Path(folder.name) / "people.rviz"
-        path.write_text(yaml.safe_dump(layout))
         rviz = Node(
             package="rviz2",
             executable="rviz2",
             namespace=node.expanded_node_namespace,
-            arguments=["-d", str(path)],
+            arguments=["-d", str(_temporary_yaml(layout, ".rviz"))],
             parameters=[{"use_sim_time": use_sim_time}],
         )
-        return [RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: folder.cleanup())), rviz]
+        return [rviz]
 
     return RegisterEventHandler(OnProcessIO(target_action=node, on_stdout=on_log, on_stderr=on_log))

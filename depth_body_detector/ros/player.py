@@ -19,6 +19,7 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 from ..arrays import Array
+from ..camera import Camera
 from ..errors import InputError
 from ..io.bag_writer import FRAME_ID
 from ..io.bags import Bag, is_bag, parse
@@ -51,6 +52,7 @@ class Player(Node):
         self._transforms: dict[str, Any] = {}
         self._answers = self.create_subscription(Detection2DArray, "detections", self._on_answer, 100)
         self._awaited: tuple[int, Array] | None = None
+        self._camera: Camera | None = None
         self._patience = ANSWER_PATIENCE
         self._spinner = SingleThreadedExecutor(context=self.context)
         self._spinner.add_node(self)
@@ -94,6 +96,9 @@ class Player(Node):
             self._times.publish(Clock(clock=Time(nanoseconds=time_ns).to_msg()))
         if camera:
             self._infos.publish(info_message(header, camera, image.shape))
+        if camera != self._camera:  # with Fast DDS's defaults, a large frame overwrites what was sent just before it
+            self._camera = camera
+            self._spin(lambda: False, 0.1)
         self._images.publish(image_message(header, image))
         self.played, self._awaited = self.played + 1, (stamp, image)
         if not self._rate:

@@ -1,0 +1,62 @@
+import os
+
+import pytest
+
+# Test traffic stays on this machine, and apart from other ROS programs on it.
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+@pytest.fixture(scope="session")
+def walk():
+    """Two people who walk through a rendered room."""
+    pytest.importorskip("numba")
+    from depth_body_detector.synthetic.sequences import render_sequence
+
+    return list(render_sequence(1, 60, people=2))
+
+
+@pytest.fixture(scope="session")
+def scene(walk):
+    """The frame of `walk` in which the detector is surest of its people."""
+    from depth_body_detector import Detector
+
+    detector = Detector.load()
+    return max(walk[::4], key=lambda scene: detector.detect(scene.depth, scene.camera).scores[:2].sum())
+
+
+@pytest.fixture(scope="session")
+def expected(scene):
+    from depth_body_detector import Detector
+
+    people = Detector.load().detect(scene.depth, scene.camera)
+    assert len(people) >= 1
+    return people
+
+
+@pytest.fixture(scope="session")
+def contexts():
+    """Two DDS participants, the robot's and the detector's, as two processes would have."""
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
+    pair = rclpy.Context(), rclpy.Context()
+    for context in pair:
+        rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+    # A participant lives only as long as one of its nodes.
+    keepers = [rclpy.create_node(f"keeper_{index}", context=context) for index, context in enumerate(pair)]
+    yield pair
+    for keeper, context in zip(keepers, pair, strict=True):
+        keeper.destroy_node()
+        context.try_shutdown()
+
+
+@pytest.fixture
+def robot(contexts):
+    from ros_support import Robot
+
+    robot = Robot(*contexts)
+    yield robot
+    robot.close()
