@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache
 
 from . import furniture, objects
 from .chance import Chance
@@ -72,6 +72,6 @@ def pick(c: Chance, families: dict[Family, float]) -> Mesh:
     return _variant(c.weighted(families), c.randrange(VARIANTS))
 
 
-@lru_cache(maxsize=20_000)
+@cache
 def _variant(family: Family, number: int) -> Mesh:
     return merged(family(Chance(f"{family.__name__} {number}")))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from ..arrays import Array
@@ -141,8 +142,17 @@ def _label(number: int, actor: Actor, pixels: Array, view: View, surfaces: Surfa
     head_column, head_row, _ = view.project(actor.head)
     at_head = np.abs(rows - head_row * view.shape[0]) + np.abs(columns - head_column * view.shape[1]) < 2
     with_depth = np.count_nonzero(measured.ravel()[pixels]) / len(pixels)
-    ignored = (
-        share * min(with_depth / 0.7, 1) < (0.17 if at_head.any() else 0.27) or with_depth < 0.35 or len(pixels) < 60
-    )
-    box = np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], float)
-    return Label(number, box, np.median(points, axis=1), share, bool(ignored), actor.posture, actor.kind)
+    too_little = share * min(with_depth / 0.75, 1) < (0.17 if at_head.any() else 0.33)
+    ignored = bool(too_little or with_depth < 0.45 or len(pixels) < 100)
+    return Label(number, _box(rows, columns), np.median(points, axis=1), share, ignored, actor.posture, actor.kind)
+
+
+def _box(rows: Array, columns: Array) -> Array:
+    """Around the pixels, but for specks that show through a gap, which nobody would take for part of a person."""
+    top, left = rows.min(), columns.min()
+    mask = np.zeros((rows.max() - top + 1, columns.max() - left + 1), np.uint8)
+    mask[rows - top, columns - left] = 1
+    pieces = cv2.connectedComponentsWithStats(mask)[2][1:]
+    pieces = pieces[pieces[:, 4] >= 0.06 * pieces[:, 4].max()]
+    corners = [*pieces[:, :2].min(axis=0), *(pieces[:, :2] + pieces[:, 2:4]).max(axis=0)]
+    return np.add(corners, [left, top, left, top], dtype=float)

@@ -104,9 +104,9 @@ def stereo(e: Exposure, reach: float) -> None:
         e.lose_grazing(style(0, 0.15))
     if style.odds(0.6):
         e.blur(style.log(0.5, 1.2 + 2.3 * rough) * min(e.focal / 280, 3.5 / reach))
-    if style.odds(0.15):  # passive stereo matches little but outlines and texture
+    if style.odds(0.1):  # passive stereo matches little but outlines and texture
         e.lost |= e.ragged > style(0, 1.2) + 2 * cv2.blur(e.edges().astype(np.float32), (9, 9))
-    error = style.log(0.0012, 0.009) * (e.field(style(3, 9)) + 0.6 * e.field(style(10, 30)))
+    error = style.log(0.001, 0.007) * (e.field(style(3, 9)) + 0.6 * e.field(style(10, 30)))
     error *= min(1.0, 5 / reach)
     if style.odds(0.3):
         error += (e.field(style(2, 5)) > style(2.4, 3.2)) * e.field(20) * 0.2  # false matches
@@ -124,7 +124,7 @@ def time_of_flight(e: Exposure, reach: float) -> None:
     y, x = np.indices((rows, columns), np.float32, sparse=True)
     off_axis = (2 * x / columns - 1) ** 2 + (2 * y / rows - 1) ** 2
     albedo = np.exp(0.6 * style.normals(e.surfaces.parts)).take(e.surfaces.part)
-    far = max(style.log(3, 12), reach * 1.2)
+    far = max(style.log(3, 12), reach * 1.35)
     signal = albedo * (e.surfaces.facing + 0.05) * (far / e.depth) ** 2 / (1 + style(0, 3) * off_axis**2)
     edges = e.edges()
     e.wobble(style(0, 0.45), 1)
@@ -135,7 +135,7 @@ def time_of_flight(e: Exposure, reach: float) -> None:
         e.lost |= edges & (e.field(1) > style(-2, 0.8))
     e.lost |= signal < style(0.1, 0.45) * (1 + 0.45 * e.field(1))
     e.lose_dark_materials(style(0, 0.5))
-    deviation = style.log(0.002, 0.012) + style.log(0.004, 0.05) / np.sqrt(signal + 0.05)
+    deviation = style.log(0.002, 0.012) + style.log(0.003, 0.04) / np.sqrt(signal + 0.05)
     e.depth = (e.depth + deviation * e.field(1)) * (1 + style(0, 0.012) * style.field((rows, columns), 40))
     e.lose_out_of_range(style(0.1, 0.45), far * 1.2)
     if style.odds(0.2):

@@ -30,10 +30,11 @@ from .fitting import Phase, device, fit
 from .losses import gate_loss, stack_loss
 from .networks import GateNetwork, StackNetwork
 from .options import SCENES_FROM_SCRATCH, SCENES_TO_ADAPT, TrainingSettings
+from .packing import unpacked
 from .samples import PERSON, UNCLEAR, Samples, joined
 from .shapes import CANDIDATES, GATE_WINDOWS
 from .store import Store
-from .supply import LOOSE_GATE, Scenes, Workers, cut_windows, judge, shards, start_workers
+from .supply import LOOSE_GATE, Scenes, Workers, cut_windows, judge, read_windows, shards, start_workers
 from .svm import Linear, calibrated, fit_svm
 
 WEIGHTS = "weights.safetensors"
@@ -64,7 +65,8 @@ class Run:
         return Store(min(windows_a_scene * self.count, int(memory / window_bytes)), device())
 
     def windows(self, scenes: Scenes, count: int, gated: bool = True) -> Iterator[tuple[Samples, Samples]]:
-        return self.workers.map(partial(cut_windows, scenes, export_gate(self.gate) if gated else None), count)
+        task = partial(cut_windows, scenes, export_gate(self.gate) if gated else None, self.checkpoints.folder)
+        return map(read_windows, self.workers.map(task, count))
 
 
 def train(out: Path, sources: material.Sources, settings: TrainingSettings, start: str | None, command: str) -> None:
@@ -99,8 +101,8 @@ def _load_start(model: str, gate: GateNetwork, stack: StackNetwork) -> ModelFold
 
 def _from_scratch(run: Run) -> Store:
     """A rough gate picks the stack's windows, which mines its negatives; the gate then learns from all scenes."""
-    gate_store, stack_store = run.store(24, 1600), run.store(10, 7000)
-    shown, first = run.count * run.views, max(run.count // 16, FEWEST_SCENES)
+    gate_store, stack_store = run.store(24, 820), run.store(10, 3900)
+    shown, first = run.count * run.views, int(np.clip(run.count // 12, FEWEST_SCENES, 12_000))
     opening = (
         for_gate for for_gate, _ in run.windows(replace(run.scenes, name=f"{run.scenes.name} first"), first, False)
     )
@@ -108,7 +110,7 @@ def _from_scratch(run: Run) -> Store:
         run.gate,
         gate_loss,
         gate_store,
-        Phase("first gate", shown // 8, run.batch, 6e-3),
+        Phase("first gate", min(shown // 8, 12_000_000), run.batch, 6e-3),
         run.checkpoints,
         opening,
         len(shards(first)),
@@ -128,14 +130,14 @@ def _from_scratch(run: Run) -> Store:
         for_stack(),
         len(shards(run.count)),
     )
-    fit(run.gate, gate_loss, gate_store, Phase("gate", shown, 4 * run.batch, 6e-3), run.checkpoints)
+    fit(run.gate, gate_loss, gate_store, Phase("gate", shown // 2, 4 * run.batch, 6e-3), run.checkpoints)
     return stack_store
 
 
 def _adapt(run: Run) -> Store:
     """The site's frames are mixed with rendered people, in its rooms and in others, so that none are forgotten."""
     run.scenes = replace(run.scenes, empty_share=0.3)
-    store = run.store(10, 7000)
+    store = run.store(10, 3900)
     for _, stack_windows in run.windows(run.scenes, run.count):
         store.add(stack_windows)
     fit(
@@ -152,9 +154,9 @@ def _finish(run: Run, store: Store, parent: ModelFolder | None) -> tuple[dict[st
     """Fit the SVM to the 8-bit network's own features, then calibrate it and set thresholds on held-back scenes."""
     features = Network(export_stack(run.stack, None), Settings())
     held_back = Scenes(run.scenes.sources, f"{run.scenes.name} held back", held_back=True, empty_share=0.15)
-    count = int(np.clip(run.count // 4, FEWEST_SCENES, 6000))
+    count = int(np.clip(run.count // 4, FEWEST_SCENES, 4000))
     unseen = _decided(joined([for_stack for _, for_stack in run.windows(held_back, count)]))
-    svm = fit_svm(*_examples(features, _decided(store.newest(80_000))), COMPONENTS)
+    svm = fit_svm(*_examples(features, _decided(store.newest(40_000))), COMPONENTS)
     values, is_person = _examples(features, unseen)
     svm = calibrated(svm, values, is_person)
 
@@ -190,7 +192,8 @@ def _examples(network: Network, samples: Samples) -> tuple[Array, Array]:
     """Features, and whether each window would be a correct detection."""
     batches = [slice(start, start + BATCH) for start in range(0, len(samples["role"]), BATCH)]
     outputs = [
-        network.run(samples["depth"][rows].astype(np.float32), samples["geometry"][rows])[:2] for rows in batches
+        network.run(unpacked(samples["depth"][rows], samples["geometry"][rows, 2]), samples["geometry"][rows])[:2]
+        for rows in batches
     ]
     features, boxes = (np.concatenate(arrays) for arrays in zip(*outputs, strict=True))
     is_person = (samples["role"] == PERSON) & (box_overlaps(boxes, samples["box"]) >= 0.5)

@@ -99,16 +99,18 @@ def export_stack(network: StackNetwork, svm: tuple[Array, float] | None) -> byte
 
 
 def _encoded(graph: Graph) -> str:
-    """`networks.encode`; quantising does its clipping."""
-    geometry = graph("Reshape", "geometry", [-1, 3, 1, 1])
-    relative = graph("Sub", "depth", graph("Slice", geometry, [2], [3], [1]))
-    size = graph(
-        "QuantizeLinear", graph("Sub", graph("Slice", geometry, [0], [2], [1]), 2.0), INPUT_CODE[0] * 2.0, INPUT_CODE[1]
-    )
+    """`networks.encode` in the operators that ONNX Runtime does fastest; quantising does its clipping."""
+    (scale, zero), (rows, columns) = INPUT_CODE, graph.shape
+    geometry = graph("Reshape", "geometry", [-1, 1, 3, 1])
+    sign = graph("Clip", graph("Mul", "depth", 1000.0), -1.0, 1.0)
+    far = 32.0  # metres by which a pixel without a reading is pushed back
+    plane = graph("Sub", graph("Slice", geometry, [2], [3], [2]), far)
+    relative = graph("Sub", graph("Sub", "depth", graph("Mul", sign, far)), plane)
+    size = graph("QuantizeLinear", graph("Sub", graph("Slice", geometry, [0], [2], [2]), 2.0), scale * 2.0, zero)
     channels = (
-        graph("QuantizeLinear", relative, INPUT_CODE[0] * networks.DEPTH_SPAN, INPUT_CODE[1]),
-        graph("QuantizeLinear", graph("Clip", graph("Mul", "depth", 1000.0), -1.0, 1.0), *INPUT_CODE),  # Sign is slower
-        graph("Expand", size, [1, 2, *graph.shape]),
+        *(graph("QuantizeLinear", relative, scale * span, zero) for span in networks.DEPTH_SPANS),
+        graph("QuantizeLinear", sign, scale, zero),
+        graph("Reshape", graph("Expand", size, [1, rows // 2, 2, columns]), [-1, 1, rows, columns]),
     )
     return graph("Concat", *channels, axis=1)
 

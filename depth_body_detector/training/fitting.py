@@ -18,7 +18,7 @@ from .samples import Samples
 from .store import Store
 
 Loss = Callable[[nn.Module, Batch], tuple[Tensor, Tensor]]
-CHECKPOINT_SECONDS = 60
+CHECKPOINT_SECONDS = 15
 WARM_UP, SUPPLY_ENDS = 0.03, 0.9  # shares of the steps
 
 

@@ -8,15 +8,18 @@ import torch
 from torch import Tensor, nn
 
 CEILING = 6.0  # every activation is clipped to 0..6, so one fixed 8-bit scale fits all and nothing is calibrated
-DEPTH_SPAN = 1.0  # metres before and behind its plane that a window resolves
+DEPTH_SPANS = (1.3, 0.35)  # metres before and behind its plane that a window resolves
 BODY_GAIN, BODY_LEVEL = 3.0, CEILING / 2  # from the decoder's range to the logit of "this pixel is body"
 
 
 def encode(depth: Tensor, geometry: Tensor) -> Tensor:
-    """Four channels from -1 to 1: relative depth; reading, hole or outside; the window's width and height."""
-    relative = (depth - geometry[:, 2, None, None, None]) / DEPTH_SPAN
-    size = (geometry[:, :2] * 0.5 - 1)[:, :, None, None].expand(-1, -1, *depth.shape[2:])
-    return torch.cat([relative, depth.sign(), size], dim=1).clamp(-1, 1)
+    """Four channels from -1 to 1: depth from the plane, coarse and fine; reading, hole or outside; the window's size.
+
+    Without a reading, a pixel counts as far. Width and height take turns by row, which a stride of 2 tells apart.
+    """
+    relative = torch.where(depth > 0, depth - geometry[:, 2, None, None, None], 2 * DEPTH_SPANS[0])
+    size = (geometry[:, None, :2, None] * 0.5 - 1).repeat(1, 1, depth.shape[2] // 2, 1).expand_as(depth)
+    return torch.cat([*(relative / span for span in DEPTH_SPANS), depth.sign(), size], dim=1).clamp(-1, 1)
 
 
 class Layer(nn.Module):
@@ -42,9 +45,9 @@ class GateNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.layers = nn.Sequential(
-            *chain(4, (16, 2), (32, 2), (48, 2)),
-            Layer(48, 128, kernel=(4, 3), pad=0),
-            Layer(128, 128, kernel=(1, 1), pad=0),
+            *chain(4, (16, 2), (32, 2), (32, 1), (64, 2)),
+            Layer(64, 96, kernel=(4, 3), pad=0),
+            Layer(96, 128, kernel=(1, 1), pad=0),
         )
         self.head = nn.Linear(128, 6)
 
@@ -64,7 +67,9 @@ class StackNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.cnn1_fine = chain(4, (16, 2), (32, 2), (32, 1))
-        self.cnn1_coarse = nn.Sequential(*chain(32, (64, 2), (64, 1), (64, 1)), Layer(64, 32, kernel=(1, 1), pad=0))
+        self.cnn1_coarse = nn.Sequential(
+            *chain(32, (64, 2), (64, 1), (64, 1), (64, 1)), Layer(64, 32, kernel=(1, 1), pad=0)
+        )
         self.inversion = Layer(64, 32)
         self.cnn2 = nn.Sequential(*chain(32, (64, 2), (64, 1), (96, 2)), Layer(96, 128, kernel=(4, 3), pad=0))
         self.head = nn.Linear(128, 5)  # its logit trains the features; the SVM then takes its place

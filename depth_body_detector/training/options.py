@@ -13,7 +13,7 @@ SCENES_FROM_SCRATCH, SCENES_TO_ADAPT = 20_000, 2_400
 class TrainingSettings(SettingGroup):
     scenes: int = setting(
         0,
-        f"Scenes to train on; 0 means {SCENES_FROM_SCRATCH}, {SCENES_TO_ADAPT} with --from, or the recipe's own number.",
+        f"Scenes to train on; 0 means the recipe's number: {SCENES_FROM_SCRATCH}, or {SCENES_TO_ADAPT} with --from.",
         limits=(0, 10**8),
     )
     views: int = setting(

@@ -13,9 +13,10 @@ from ..gate import SAME_GUESS, Gate, fitted_windows, inside
 from ..synthetic.chance import Chance
 from ..synthetic.scenes import Scene
 from ..windows import Windows
+from .packing import packed
 from .shapes import BODY_SHAPE, CANDIDATES, GATE_SHAPE, GATE_WINDOWS, STACK_SHAPE
 
-# Parallel arrays: depth, geometry, role, box; for the gate `offset`; for the stack `body` and `gate_score`.
+# Parallel arrays: packed depth, geometry, role, box; for the gate `offset`; for the stack `body` and `gate_score`.
 Samples = dict[str, Array]
 THING, PERSON, UNCLEAR = 0, 1, 2  # roles; an unclear window teaches its box and body, but no score
 GLIMPSE = 0.06  # less of a body than this share is not a person to report
@@ -54,7 +55,7 @@ def harvest(scene: Scene, gate: Gate | None, c: Chance | None) -> tuple[Samples,
 def _for_stack(scene: Scene, frame: Frame, scores: Array, boxes: Array, distances: Array, c: Chance | None) -> Samples:
     if c:
         # The gate that ships will find people whom this one misses.
-        extra = [person for person in scene.people if not person.ignored and c.odds(0.35)]
+        extra = [person for person in scene.people if not person.ignored and c.odds(0.25)]
         scores = np.r_[scores, np.ones(len(extra))]
         boxes = np.vstack([boxes, *(person.box for person in extra)])
         distances = np.r_[distances, [person.position[2] for person in extra]]
@@ -111,7 +112,7 @@ def _samples(scene: Scene, frame: Frame, windows: Windows, depth: Array, owners:
     roles = [PERSON if not p.ignored else UNCLEAR if p.visible_share > GLIMPSE else THING for p in scene.people]
     boxes = windows.from_pixels(_truth(scene)[0][owners]) * (owners != NOBODY)[:, None]
     return {
-        "depth": depth.astype(np.float16),
+        "depth": packed(depth, windows.distances),
         "geometry": windows.geometry(frame),
         "role": np.array([*roles, THING], np.int8)[owners],
         "box": boxes.astype(np.float32),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
+from .augmentation import varied
 from .losses import Batch
 from .samples import THING, Samples
 
@@ -41,24 +42,8 @@ class Store:
         """Return places and their windows: of each two drawn at random, the harder."""
         first, second = (torch.rand(2, count, device=self._device) * (self._filled - 0.5)).long()
         places = torch.where(self._difficulty[first] >= self._difficulty[second], first, second)
-        return places, _varied({name: values[places] for name, values in self._columns.items()})
+        return places, varied({name: values[places] for name, values in self._columns.items()})
 
     def note(self, places: Tensor, logits: Tensor) -> None:
         is_thing = self._columns["role"][places] == THING
         self._difficulty[places] = torch.where(is_thing, 0.06 + logits.detach().sigmoid(), USUAL_DIFFICULTY)
-
-
-def _varied(batch: Batch) -> Batch:
-    """Mirror half of the windows, and change their relief and their stated size a little."""
-    depth, geometry, box = batch["depth"].float()[:, None], batch["geometry"], batch["box"]
-    noise = torch.randn(len(depth), 4, device=depth.device).clamp(-2, 2)
-    plane = geometry[:, 2, None, None, None]
-    stretched = plane + (depth - plane) * (1 + 0.08 * noise[:, 0, None, None, None])
-    depth = torch.where(depth > 0, stretched.clamp(min=0.01), depth)
-    sizes = geometry[:, :2] * (1 + 0.025 * noise[:, 1:3])
-    half = len(depth) // 2
-    depth[:half] = depth[:half].flip(-1)
-    box[:half, ::2] = -box[:half, ::2].flip(-1)
-    if "body" in batch:
-        batch["body"][:half] = batch["body"][:half].flip(-1)
-    return {**batch, "depth": depth, "geometry": torch.cat([sizes, geometry[:, 2:]], dim=1)}

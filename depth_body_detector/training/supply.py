@@ -15,8 +15,10 @@ from typing import TypeVar
 
 import cv2
 import numpy as np
+from safetensors.numpy import load_file, save_file
 from threadpoolctl import threadpool_limits
 
+from ..atomic import replacing
 from ..depth import to_millimetres
 from ..detector import Detector
 from ..errors import InputError
@@ -58,15 +60,30 @@ class Scenes:
                 yield render_scene(f"{self.name} {number}", scans=real.scans)
 
 
-def cut_windows(scenes: Scenes, gate_graph: bytes | None, numbers: range) -> tuple[Samples, Samples]:
+def cut_windows(scenes: Scenes, gate_graph: bytes | None, folder: Path, numbers: range) -> Path:
+    """Write a shard's windows, unless an interrupted run has done so."""
+    path = folder / f"{scenes.name} {numbers.start}.safetensors"
+    if path.exists():
+        return path
     gate = Gate(Network(gate_graph, Settings()), LOOSE_GATE) if gate_graph else None
     c = None if scenes.held_back else Chance(f"{scenes.name} {numbers.start} windows")
     harvests = []
     for scene in scenes(numbers):
         with suppress(InputError):  # rescaling can carry a real frame out of reach
             harvests.append(harvest(scene, gate, c))
-    for_gate, for_stack = zip(*harvests, strict=True)
-    return joined(for_gate), joined(for_stack)
+    parts = (joined(part) for part in zip(*harvests, strict=True))
+    with replacing(path) as draft:
+        save_file(
+            {f"{index}{name}": values for index, part in enumerate(parts) for name, values in part.items()}, draft
+        )
+    return path
+
+
+def read_windows(path: Path) -> tuple[Samples, Samples]:
+    """Those for the gate, and those for the stack."""
+    arrays = load_file(path)
+    for_gate, for_stack = ({name[1:]: values for name, values in arrays.items() if name[0] == part} for part in "01")
+    return for_gate, for_stack
 
 
 def judge(scenes: Scenes, model: Path, numbers: range) -> list[Matches]:
@@ -83,11 +100,11 @@ class Workers:
         self._executor, self._count = executor, count
 
     def map(self, task: Callable[[range], Result], scenes: int) -> Iterator[Result]:
-        """Results shard by shard, in order; only a few wait in memory."""
+        """Results shard by shard, in order; the workers stay a little ahead."""
         pending: deque[Future[Result]] = deque()
         for numbers in shards(scenes):
             pending.append(self._executor.submit(task, numbers))
-            if len(pending) > 3 * self._count:
+            if len(pending) > 8 * self._count:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
