@@ -14,8 +14,8 @@ from ..io.clouds import camera_from_cloud
 from ..io.faults import naming
 from ..io.frames import given_camera
 from ..io.options import ReadingSettings, info_topic_beside
+from .endpoints import Follower, poll
 from .options import NodeSettings
-from .subscriptions import Follower, poll
 
 DEFAULT_TOPIC = "depth/camera_info"
 PATIENCE = 0.2  # seconds that a frame waits, once, for the CameraInfo that drivers send just after it

@@ -16,13 +16,13 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.validate_topic_name import validate_topic_name
 
 from ..errors import BlindFrameError, InputError
+from .endpoints import advertise, type_name
 from .health import ERROR, WARN, Health
 from .inbox import QUEUE_DEPTHS, Inbox
 from .options import NODE_NAME, declarations, split
 from .outputs import Outputs
 from .parameters import current_values, declare_all
 from .pipeline import Pipeline
-from .subscriptions import type_name
 
 TICK = 0.25  # seconds between looks at the publishers
 TICKS_A_STATUS = 4
@@ -43,7 +43,7 @@ class DetectorNode(LifecycleNode):
         self._pipeline: Pipeline | None = None
         self._outputs: Outputs | None = None
         self._inbox: Inbox | None = None
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._diagnostics = advertise(self, DiagnosticArray, "/diagnostics", 10)
         self._ticks = 0
         # Simulated time may stand still.
         self.create_timer(TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))

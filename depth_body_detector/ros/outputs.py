@@ -11,6 +11,7 @@ from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from . import images, messages
+from .endpoints import advertise
 from .result import Result
 
 
@@ -42,7 +43,7 @@ class Outputs:
     def __init__(self, node: Node, has_depth: bool) -> None:
         self._node = node
         self._publishers = {
-            output: node.create_publisher(output.kind, output.topic, output.queue)
+            output: advertise(node, output.kind, output.topic, output.queue)
             for output in OUTPUTS
             if has_depth or not output.needs_depth
         }

@@ -1,4 +1,4 @@
-"""Subscriptions that take their type and QoS from whoever publishes."""
+"""Cheap publishers and subscriptions, and those that take their type and QoS from whoever publishes."""
 
 from __future__ import annotations
 
@@ -8,15 +8,16 @@ from typing import Any
 
 from rclpy.callback_groups import CallbackGroup
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
 from ..errors import InputError
 
 try:
-    from rclpy.event_handler import SubscriptionEventCallbacks
+    from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 except ImportError:  # Humble
-    from rclpy.qos_event import SubscriptionEventCallbacks
+    from rclpy.qos_event import PublisherEventCallbacks, SubscriptionEventCallbacks
 
 Received = tuple[Any, dict[str, Any]]  # a message, and what the middleware knows of it
 POLL_INTERVAL = 0.002  # seconds
@@ -36,6 +37,13 @@ def subscribe(node: Node, kind: type, topic: str, qos: QoSProfile, callback: Any
         qos,
         callback_group=None if callback else _NeverExecuted(),
         event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),  # a mismatch is mended, not logged
+    )
+
+
+def advertise(node: Node, kind: type, topic: str, queue: int) -> Publisher:
+    """A reliable publisher, without the event handlers that would slow every waking of the executor."""
+    return node.create_publisher(
+        kind, topic, queue, event_callbacks=PublisherEventCallbacks(use_default_callbacks=False)
     )
 
 
