@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from .arrays import Array
@@ -21,12 +21,13 @@ class Planes:
     bins: Array  # (rows, columns) each pixel's bin of the histogram; 0 without a reading
     peaks: Array  # (P,) bins, all beyond `spread`
     spread: int
+    count: int  # of bins
 
     def projections(self) -> Array:
         """(P, columns) counts of each mask's pixels."""
         width = self.bins.shape[1]
-        shape = (int(self.bins.max()) + self.spread + 1, width)
-        counts = project(self.bins.ravel(), np.arange(width)[None].repeat(len(self.bins), axis=0).ravel(), shape)
+        shape = (self.count + self.spread, width)
+        counts = project(self.bins.ravel(), _pixel_columns(*self.bins.shape), shape)
         return counts[self.peaks[:, None] + np.arange(-self.spread, self.spread + 1)].sum(axis=1)
 
     def columns(self, planes: Array, columns: Array) -> Array:
@@ -39,14 +40,21 @@ def highest_columns(projections: Array, lowest: Array, reach: Array) -> tuple[Ar
 
     The maximum is that within (P,) `reach` columns. Of tied columns within reach of each other, the middle one stays.
     """
-    heights = projections.astype(np.float32)
-    maxima = np.empty_like(heights)
-    for plane, span in enumerate(reach.tolist()):
-        maxima[plane] = cv2.dilate(heights[plane : plane + 1], np.ones((1, 2 * span + 1), np.uint8))
-    planes, columns = np.nonzero(heights >= np.maximum(maxima, lowest[:, None]))
+    width, heights = projections.shape[1], np.append(projections, 0)
+    possible = projections >= lowest[:, None]
+    possible[:, 1:] &= projections[:, 1:] >= projections[:, :-1]
+    possible[:, :-1] &= projections[:, :-1] >= projections[:, 1:]
+    places = possible.ravel().nonzero()[0]
+    planes, columns = np.divmod(places, width)
+    spans = np.empty(2 * len(places), np.intp)
+    spans[::2] = places - np.minimum(reach[planes], columns)
+    spans[1::2] = places + np.minimum(reach[planes] + 1, width - columns)
+    highest = np.maximum.reduceat(heights, spans)[::2] == heights[places]
+    planes, columns = planes[highest], columns[highest]
+
     starts = np.ones(len(planes) + 1, bool)
     starts[1:-1] = (planes[1:] != planes[:-1]) | (columns[1:] - columns[:-1] > reach[planes[1:]])
-    edges = np.flatnonzero(starts)
+    edges = starts.nonzero()[0]
     middles = (edges[:-1] + edges[1:] - 1) // 2
     return planes[middles], columns[middles]
 
@@ -66,10 +74,10 @@ class HistogramCandidates:
 
     focal: float = 125.0  # pixels; the frame is resampled to this, about 176 columns for 70 degrees
     bin_width: float = 0.1  # metres
-    spread: int = 2  # bins on either side of a peak that belong to its plane
-    farthest: float = 10.0  # metres
-    min_height: float = 0.5  # metres that a column must hold
-    reach: float = 0.5  # metres to either side within which a column must be the highest
+    spread: int = 1  # bins on either side of a peak that belong to its plane
+    farthest: float = 9.0  # metres
+    min_height: float = 0.6  # metres that a column must hold
+    reach: float = 0.4  # metres to either side within which a column must be the highest
 
     def __call__(self, frame: Frame) -> tuple[Array, Array]:
         """Return (N, 2) centres in pixel edges and their (N,) distances."""
@@ -82,9 +90,8 @@ class HistogramCandidates:
         bins = (metres * (metres < self.farthest) / self.bin_width).astype(np.intp)
         counts = np.append(np.bincount(bins.ravel()), 0)
         counts[: self.spread + 1] = 0
-        return Planes(
-            bins, np.flatnonzero((counts[1:-1] > counts[:-2]) & (counts[1:-1] >= counts[2:])) + 1, self.spread
-        )
+        peaks = np.flatnonzero((counts[1:-1] > counts[:-2]) & (counts[1:-1] >= counts[2:])) + 1
+        return Planes(bins, peaks, self.spread, len(counts))
 
     def distances(self, planes: Planes) -> Array:
         return (planes.peaks + 0.5) * self.bin_width
@@ -92,8 +99,13 @@ class HistogramCandidates:
     def centres(self, planes: Planes) -> tuple[Array, Array]:
         """(N, 2) centres in the pixel edges of `planes`, and their (N,) distances."""
         distances = self.distances(planes)
-        per_metre, (height, width) = self.focal / distances, planes.bins.shape
-        lowest = np.minimum(self.min_height * per_metre, height / 2)
-        reach = np.clip(self.reach * per_metre, 1, width).astype(np.intp)
+        per_metre = self.focal / distances
+        lowest = np.minimum(self.min_height * per_metre, len(planes.bins) / 2)
+        reach = np.maximum(self.reach * per_metre, 1).astype(np.intp)
         found, columns = highest_columns(planes.projections(), lowest, reach)
         return np.column_stack([columns + 0.5, centre_rows(planes.columns(found, columns))]), distances[found]
+
+
+@lru_cache(maxsize=2)
+def _pixel_columns(rows: int, columns: int) -> Array:
+    return np.tile(np.arange(columns), rows)

@@ -58,7 +58,7 @@ def test_an_outstretched_arm_and_specks_do_not_move_the_centre():
         ..#.....
         ......#.
     """)
-    planes = Planes(mask * 20, np.array([20]), 2)
+    planes = Planes(mask * 20, np.array([20]), 2, 21)
     assert planes.projections().tolist() == [[0, 7, 10, 7, 1, 1, 2, 3]]
     centres, distances = HistogramCandidates(focal=20).centres(planes)
     assert centres.tolist() == [[2.5, 6]]
@@ -69,7 +69,7 @@ def test_an_outstretched_arm_and_specks_do_not_move_the_centre():
 def test_projections_and_columns_are_those_of_the_masks(bins, spread):
     peaks = np.unique(bins[bins > spread])
     masks = np.abs(bins - peaks[:, None, None]) <= spread
-    planes = Planes(bins, peaks, spread)
+    planes = Planes(bins, peaks, spread, 9)
     assert np.array_equal(planes.projections(), masks.sum(axis=1))
     assert np.array_equal(planes.columns(np.arange(len(peaks)), np.full(len(peaks), 3)), masks[:, :, 3])
 
