@@ -1,6 +1,6 @@
-"""Time the commands as a user runs them: start-up, decoding, bags short and long, and two jobs.
+"""Time the commands as a user runs them: start-up, decoding, the rate on a bag, two jobs, and every output.
 
-    python benchmarks/commands.py [RECORDING] [--only startup decoding bags jobs outputs]
+    python benchmarks/commands.py [RECORDING] [--only startup decoding rate jobs outputs]
 
 The frames are those of RECORDING: by default ../shared/data/recordings/crowd, or else the built-in sample.
 `startup` and `jobs` use the wall clock, and need an idle machine.
@@ -8,6 +8,7 @@ The frames are those of RECORDING: by default ../shared/data/recordings/crowd, o
 
 import argparse
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -92,29 +93,27 @@ def decoding(frames, _):
         print(f"decoding 640x480, {name}: {time_calls(decode_depth, [(message,)], 1)['median_ms']:.3f} ms")
 
 
-def bags(frames, folder):
+def rate(frames, folder):
+    count, detector = 3 * SHORT, Detector.load()
     for columns in (320, 640):
-        sized, detector, seconds, megabytes = resized(frames, columns), Detector.load(), {}, {}
-        alone = []
-        for count in (SHORT, LONG):
-            with tempfile.TemporaryDirectory(dir=folder) as place:
-                bag = bag_of(Path(place) / "bag", sized, count)
-                os.sync()
-                alone.append(time_calls(detector.detect, sized, 2)["mean_ms"])
-                _, seconds[count], megabytes[count] = run("detect", bag, "--out", folder / "out.jsonl")
-        whole, alone = 1000 * seconds[LONG] / LONG, statistics.mean(alone)
+        sized, rounds = resized(frames, columns), []
+        one, bag = (bag_of(folder / f"{columns}-{length}", sized, length) for length in (1, count))
+        for _ in range(7):  # in turns, so that both meet the same machine
+            start_up, whole = (run("detect", path, "--out", folder / "out.jsonl")[1] for path in (one, bag))
+            command, alone = 1000 * (whole - start_up) / count, time_calls(detector.detect, sized, 1.5)["mean_ms"]
+            rounds.append((alone, command, alone / command))
         print(
-            f"{columns} columns: Detector.detect {alone:.2f} ms a frame; detect on {LONG} frames {whole:.2f} ms with "
-            f"start-up, {alone / whole:.0%} of its rate; {megabytes[SHORT]:.0f} MB for {SHORT} frames, "
-            f"{megabytes[LONG]:.0f} MB for {LONG}"
+            "{} columns: Detector.detect {:.2f} ms a frame, the command {:.2f} ms after start-up: "
+            "{:.0%} of its rate".format(columns, *np.median(rounds, axis=0))
         )
 
 
 def jobs(frames, folder):
-    paths = [bag_of(folder / f"bag{number}", frames, LONG // 2) for number in range(4)]
+    first = bag_of(folder / "bag", frames, LONG)
+    paths = [shutil.copytree(first, folder / f"link{number}", copy_function=os.link) for number in range(4)]
     os.sync()
     one, two = (run("detect", *paths, "--jobs", count)[0] for count in (1, 2))
-    print(f"4 bags of {LONG // 2} frames: one job {one:.1f} s, two jobs {two:.1f} s, {one / two:.2f} times as fast")
+    print(f"4 bags of {LONG} frames: one job {one:.1f} s, two jobs {two:.1f} s, {one / two:.2f} times as fast")
 
 
 def outputs(frames, folder):
@@ -138,7 +137,7 @@ def outputs(frames, folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (startup, decoding, bags, jobs, outputs)}
+    parts = {part.__name__: part for part in (startup, decoding, rate, jobs, outputs)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("recording", nargs="?", type=Path, default=CROWD if CROWD.exists() else SAMPLE)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -13,11 +14,14 @@ from io_support import Command, image, lines_of, png, scene, stamp, still, write
 
 from depth_body_detector import Detector
 from depth_body_detector.cli.main import COMMANDS
+from depth_body_detector.io.answers import Tally
 from depth_body_detector.io.bags import Bag
+from depth_body_detector.io.batch import run_all
 from depth_body_detector.io.images import stamp_ns
 from depth_body_detector.io.labelled import read_labelled_set
 from depth_body_detector.io.options import BatchSettings, ReadingSettings
 from depth_body_detector.io.pictures import read_depth
+from depth_body_detector.io.recordings import Source
 from depth_body_detector.settings import Settings
 
 DEPTH, CAMERA, PEOPLE = scene()
@@ -89,6 +93,16 @@ def test_a_bag_of_detections_plays_beside_the_original(command, bag):
         assert (recorded, stamp_ns(content), content.header.frame_id) == (stamp(index + 1) + 5, stamp(index), "optical")
         assert [it.id for it in content.detections] == [str(it["track_id"] or "") for it in line["people"]]
         assert content.detections[0].bbox.size_x == pytest.approx(PEOPLE.boxes[0, 2] - PEOPLE.boxes[0, 0])
+
+
+def test_real_ros_reads_the_detections_in_a_bag(command, bag):
+    kind = pytest.importorskip("vision_msgs.msg").Detection2DArray
+    command.detect(bag, "--bag", "people")
+    with Bag(Path("people")) as written:
+        data = next(written.stored(["/detections"])).data
+    [result] = pytest.importorskip("rclpy.serialization").deserialize_message(data, kind).detections[0].results
+    assert result.hypothesis.class_id == "person"
+    assert (result.hypothesis.score, result.pose.pose.position.z) == (PEOPLE.scores[0], PEOPLE.positions[0, 2])
 
 
 def test_an_export_is_a_labelled_set_in_millimetres(command):
@@ -166,6 +180,27 @@ def test_a_failed_recording_is_named_and_a_rerun_does_only_that(command, bags, m
 
 def test_two_jobs_give_the_same_lines(command, bags):
     assert command.detect(bags, "--jobs", 2, status=1) == command.detect(bags, status=1)
+
+
+@dataclass
+class FatalJob:
+    source: Source
+    reads = writes = tuple
+
+    def __call__(self, source, lines, progress):
+        if source.paths[0].name == "fatal":
+            os._exit(1)
+        lines.write("done")
+        return Tally(frames=1)
+
+
+def test_a_recording_that_kills_its_worker_is_named_and_the_others_finish(monkeypatch):
+    monkeypatch.setattr(FatalJob, "__module__", "__main__")  # so that workers get the class itself, not its name
+    with run_all(
+        [FatalJob(Source((Path(name),))) for name in ("fatal", "sound")], BatchSettings(jobs=2), None
+    ) as parts:
+        assert "fatal: its worker was lost" in parts[0].tally.failure
+        assert list(parts[1].lines()) == ["done"]
 
 
 def test_a_dask_cluster_gives_the_same_results(command, bags, tmp_path):

@@ -181,6 +181,13 @@ def test_other_classes_are_left_out_and_unknown_ones_are_named(command):
     assert summary["recall"] == summary["precision"] == 1
 
 
+def test_recorded_boxes_need_no_frames(command, labelled, monkeypatch):
+    monkeypatch.chdir(labelled)  # whose annotations.json is not what an absent --labels means
+    topics = {"/gt": [NEAR, FAR], "/other": [NEAR]}
+    write_ros2(Path("v1.0"), [(name, detections_message(stamp(0), as_detections(it))) for name, it in topics.items()])
+    assert sole(command.evaluate("v1.0", "--detections=v1.0:other", "--report=report.html"))["recall"] == 0.5
+
+
 def test_vision_msgs_of_ros_1(command):
     types = get_typestore(Stores.ROS1_NOETIC)
     definitions = {

@@ -338,7 +338,7 @@ def test_a_folder_of_pictures_in_natural_order(command, tmp_path):
     cv2.imwrite(str(tmp_path / "10.TIF"), DEPTH)
     cv2.imwrite(str(tmp_path / "10.tiff"), METRES)
     np.save(tmp_path / "11.npy", METRES[..., None].astype(float))
-    for name in ("._9.png", "9.jpg", "notes.txt"):
+    for name in ("._9.png", "9.jpg", "9_people.png", "notes.txt"):
         (tmp_path / name).write_text("not depth")
     (tmp_path / "camera_info.yaml").write_text(calibration_text(calibration_of(CAMERA, DEPTH.shape)))
     lines = command.detect(tmp_path)

@@ -45,9 +45,10 @@ class Place:
     def parse(cls, text: str) -> Place:
         """From `FILE`, `TOPIC` or `BAG:TOPIC`."""
         path = Path(text).expanduser()
-        if path.suffix or (path.is_dir() and (is_bag(path) or annotations_file(path))):
-            return cls(path.absolute())
         bag, _, topic = text.rpartition(":")
+        is_file = path.is_file() or (path.suffix and not bag)
+        if text and (is_file or (path.is_dir() and (is_bag(path) or annotations_file(path)))):
+            return cls(path.absolute())
         return cls(Path(bag).expanduser().absolute() if bag else None, topic)
 
     def __str__(self) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
@@ -12,12 +12,14 @@ from typing import TextIO
 from ..detections import Detections
 from ..errors import InputError
 from ..io.answers import AnyDetector, Tally, files_behind
+from ..io.bags import Bag, is_bag
 from ..io.faults import naming
-from ..io.frames import RecordedFrame, Recording
+from ..io.frames import Loaded, RecordedFrame, Recording
 from ..io.labelled import Label
 from ..io.options import ReadingSettings
 from ..io.recordings import Source, open_recording
 from ..io.results import from_entries, to_entries
+from ..io.topics import FRAME_TYPES
 from ..settings import Settings
 from .coverage import Coverage
 from .options import EvaluationSettings
@@ -79,7 +81,13 @@ class Trial:
         return []
 
     def open(self, source: Source) -> AbstractContextManager[Recording]:
-        reading = self.reading
+        reading, path = self.reading, source.paths[0]
+        if not self.models and is_bag(path):
+            with Bag(path) as bag:
+                if not bag.damage and set(bag.types.values()).isdisjoint(FRAME_TYPES):
+                    return nullcontext(
+                        _without_pictures(path, read_labels(self.labels, path, self.evaluation.class_id))
+                    )
         if not self.models and not reading.camera:  # recorded boxes need no intrinsics
             reading = replace(reading, field_of_view=reading.field_of_view or 90.0)
         return open_recording(source, reading, colour=self.colour, own_units=not self.settings.depth_scale)
@@ -125,6 +133,16 @@ class _Model:
         self.any = AnyDetector(name, settings)
         self.any.detector.update(min_score=min(LOWEST_SCORE, self.any.detector.min_score))
         self.coverage = None if self.any.takes_colour else Coverage(self.any.detector)
+
+
+def _without_pictures(path: Path, truths: list[Entry[Truth]]) -> Recording:
+    """For a bag that holds only boxes, the labels tell which frames there were."""
+
+    def decode() -> Loaded:
+        raise InputError("the bag holds no frames")
+
+    frames = [RecordedFrame(str(path), index, str(path), it.stamp_ns, decode) for index, it in enumerate(truths)]
+    return Recording(len(frames), frames.__iter__, 1)
 
 
 def _ask(models: list[_Model], frame: RecordedFrame, labels: list[Label]) -> list[Answer]:

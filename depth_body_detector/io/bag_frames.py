@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..camera import Camera
 from ..depth import readings
 from ..errors import InputError
 from .bags import Bag, parse
@@ -22,6 +23,8 @@ from .message_types import CAMERA_INFO, POINT_CLOUD
 from .options import ReadingSettings
 from .topics import FRAME_TYPES, PEEKED, frame_topic, info_topic, named_topic
 
+AFTER_STAMP = 12  # bytes into a serialised message with a header, in ROS 1 and 2 alike
+
 
 class BagFrames:
     def __init__(self, bag: Bag, settings: ReadingSettings, colour: bool, own_units: bool) -> None:
@@ -30,6 +33,7 @@ class BagFrames:
         self._given = given_camera(settings, self.topic)
         self._rectified = settings.is_rectified(self.topic)
         self._unit = self._recorded_unit() if own_units else None
+        self._latest: tuple[Any, tuple[int, ...], Camera] | None = None  # CameraInfo, shape and their camera
         self._info_topic: str | None = None
         if settings.info_topic:
             self._info_topic = named_topic(bag, settings.info_topic, (CAMERA_INFO,))
@@ -45,7 +49,12 @@ class BagFrames:
         if self._info_topic:
             topics.append(self._info_topic)
             info = next(self._bag.peek(self._info_topic, PEEKED), None)  # serves the frames before it too
+        last_info = b""
         for stored in self._bag.stored(topics):
+            if stored.topic.name != self.topic:
+                if stored.data[AFTER_STAMP:] == last_info:  # drivers repeat it with every frame
+                    continue
+                last_info = stored.data[AFTER_STAMP:]
             content = None
             with suppress(InputError):
                 content = parse(stored)
@@ -73,10 +82,12 @@ class BagFrames:
             return depth, self._given(depth.shape)
         if self._info_topic is None:
             return depth, camera_from_cloud(content)
-        with naming(self._info_topic):
-            if info is None:
-                raise InputError(f"its messages are damaged; {NO_INTRINSICS}")
-            return depth, camera_from_info(info, depth.shape, self._rectified)
+        if self._latest is None or self._latest[0] is not info or self._latest[1] != depth.shape:
+            with naming(self._info_topic):
+                if info is None:
+                    raise InputError(f"its messages are damaged; {NO_INTRINSICS}")
+                self._latest = info, depth.shape, camera_from_info(info, depth.shape, self._rectified)
+        return depth, self._latest[2]
 
     def _recorded_unit(self) -> float | None:
         """Metres per unit where the RealSense SDK has recorded other units than millimetres."""

@@ -8,7 +8,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Protocol, TextIO
@@ -81,18 +81,25 @@ def _run(waiting: list[tuple[int, Job, Path]], settings: BatchSettings) -> Itera
         return
     import joblib
 
-    with ExitStack() as stack:
-        if settings.cluster:
-            stack.enter_context(_cluster(settings.cluster))
-        count = -1 if settings.cluster else min(settings.jobs or joblib.cpu_count(), len(waiting))
-        calls = [
-            joblib.delayed(_attempt)(index, job, job.source.absolute(), path, False) for index, job, path in waiting
-        ]
-        try:
-            done = joblib.Parallel(count, return_as="generator_unordered", batch_size=1, pre_dispatch="all")(calls)
-            yield from tqdm(done, total=len(calls), unit="recording", leave=False, disable=None)
-        except Exception as error:  # a job's own errors are caught in `_attempt`
-            raise InputError(f"a worker was lost; run again to go on from here ({error})") from error
+    count = -1 if settings.cluster else min(max(settings.jobs or joblib.cpu_count(), 2), len(waiting))
+    left = {
+        index: joblib.delayed(_attempt)(index, job, job.source.absolute(), path, False) for index, job, path in waiting
+    }
+    with _cluster(settings.cluster) if settings.cluster else nullcontext():
+        # A job's own errors are caught in `_attempt`; these are of workers that died, and stop the whole pool.
+        with suppress(Exception):
+            pool = joblib.Parallel(count, return_as="generator_unordered", batch_size=1, pre_dispatch="all")
+            for index, tally in tqdm(
+                pool(list(left.values())), total=len(left), unit="recording", leave=False, disable=None
+            ):
+                del left[index]
+                yield index, tally
+        for index, job, _ in waiting:
+            if index in left:
+                try:  # alone, a recording can take only itself down
+                    yield joblib.Parallel(count)([left[index]])[0]
+                except Exception as error:
+                    yield index, Tally(failure=f"{job.source}: its worker was lost: {str(error).split('. ')[0]}")
 
 
 @contextmanager

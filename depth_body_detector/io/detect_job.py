@@ -24,6 +24,7 @@ from .faults import naming
 from .frames import RecordedFrame
 from .labelled import Label, write_labelled_set
 from .options import ReadingSettings
+from .picture_frames import ANNOTATED
 from .pictures import encode_picture
 from .recordings import Source, open_recording
 from .results import Result
@@ -105,7 +106,7 @@ class _ExtraWriters:
             if self._video:
                 self._video.add(picture, frame.stamp_ns)
             if self._pictures:
-                with replacing(self._pictures / f"{self._name(frame)}_people.png") as draft:
+                with replacing(self._pictures / f"{self._name(frame)}{ANNOTATED}") as draft:
                     draft.write_bytes(encode_picture(picture))
         if people is None:
             return

@@ -15,6 +15,8 @@ from .labelled import CALIBRATION, LabelledImage
 from .options import ReadingSettings
 from .pictures import DEPTH_SUFFIXES, SUFFIXES, read_colour, read_depth
 
+ANNOTATED = "_people.png"  # ends the names of the pictures that `detect` draws
+
 
 def in_natural_order(folder: Path) -> list[Path]:
     """A folder's visible entries: 9.png before 10.png, and 1.25.png before 1.5.png."""
@@ -28,6 +30,7 @@ def in_natural_order(folder: Path) -> list[Path]:
 
 def pictures_in(folder: Path, colour: bool) -> list[Path]:
     pictures = [path for path in in_natural_order(folder) if path.suffix.lower() in SUFFIXES and not path.is_dir()]
+    pictures = [path for path in pictures if not path.name.endswith(ANNOTATED)]
     # JPEG files beside depth frames are their colour images.
     return pictures if colour else [path for path in pictures if path.suffix.lower() in DEPTH_SUFFIXES] or pictures
 

@@ -83,6 +83,8 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
     except Image.DecompressionBombError as error:
         raise InputError(f"the picture is far larger than the limit of {MAX_SIDE}x{MAX_SIDE} pixels") from error
     except UnidentifiedImageError as error:
-        raise InputError("not a readable PNG, TIFF, JPEG or BMP picture" if data else "the picture is empty") from error
+        raise InputError(
+            "not a PNG, TIFF (up to 32 bits), JPEG or BMP picture" if data else "the picture is empty"
+        ) from error
     except Exception as error:  # Pillow reports damage in many types
         raise InputError(f"the picture is cut off or damaged ({error})") from error

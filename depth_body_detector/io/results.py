@@ -30,13 +30,12 @@ class Result:
     stamp_ns: int | None
     people: Detections | None  # None for a frame that says nothing, such as a blind one
     error: str = ""  # why there are no `people`
-    partial: bool = False  # the recording is damaged, and its last frames are missing
+    partial: bool = False  # the recording is damaged; known only at its end, so `marked_partial` writes it
 
     def line(self) -> str:
         entry = {"version": FORMAT_VERSION, "source": self.source, "frame": self.frame, "stamp_ns": self.stamp_ns}
         answer = {"people": None, "error": self.error} if self.people is None else {"people": to_entries(self.people)}
-        text = json.dumps(entry | answer) + "\n"
-        return marked_partial(text) if self.partial else text
+        return json.dumps(entry | answer) + "\n"
 
 
 def marked_partial(line: str) -> str:
