@@ -63,6 +63,9 @@ FREE_STANDING: dict[Family, float] = {
     objects.car: 0.15,
     objects.basin: 0.4,
     objects.flag: 1,
+    objects.slats: 1.2,
+    objects.plush: 0.5,
+    objects.scooter: 0.7,
 }
 # Never trained on, to measure generalisation.
 UNSEEN_THINGS: dict[Family, float] = {objects.bicycle: 1, objects.cello: 1, objects.hydrant: 1, objects.pram: 1}

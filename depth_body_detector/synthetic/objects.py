@@ -239,6 +239,37 @@ def flag(c: Chance) -> Parts:
     return [sheet(np.dstack([x, 0 * x, z])).crumpled(c, c(0, 0.05), 8), rod((0, 0, 0), (0, 0, height), 0.015)]
 
 
+def slats(c: Chance) -> Parts:
+    """Pallets, benches, radiators, pipes and hoses: long things, low down, that must not pass for somebody lying."""
+    length, count, gap = c(0.8, 2), c.randint(2, 7), c(0.1, 0.3)
+    height, thickness = c.log(0.05, 0.5), c.log(0.03, 0.2)
+    rows = (np.arange(count) - count / 2) * gap
+    if c.odds(0.5):
+        parts = [block((length, gap * 0.7, thickness), y=y, bottom=height) for y in rows]
+    else:
+        parts = [rod((-length / 2, y, height), (length / 2, y + c.about(0.1), height), thickness / 2) for y in rows]
+    parts += [block((0.08, count * gap, height), x * length) for x in (-0.4, 0.4)]
+    return [merged(parts).moved(turn=rotation(x=c.choice([0, 0, c(0.8, 1.6)])))]
+
+
+def plush(c: Chance) -> Parts:
+    """A sitting soft toy: all head and belly."""
+    parts = [blob((0.42, 0.36, 0.46), (0, 0, 0.22)), blob((0.38, 0.32, 0.32), (0, -0.02, 0.55))]
+    for side in (-1, 1):
+        parts += [blob((0.13, 0.06, 0.13), (side * 0.15, 0, 0.7)), blob((0.16, 0.34, 0.16), (side * 0.17, -0.22, 0.08))]
+        parts.append(blob((0.26, 0.14, 0.14), (side * 0.25, -0.08, c(0.22, 0.35))))
+    return [merged(parts).moved(turn=np.eye(3) * c(0.4, 1.1)).crumpled(c, 0.008)]
+
+
+def scooter(c: Chance) -> Parts:
+    """Or an exercise bicycle or a floor cleaner: a seat, a column and a handlebar."""
+    bar, size = c(0.9, 1.3), c(0.15, 0.3)
+    body = [blob((c(0.15, 0.45), c(0.5, 1.2), c(0.3, 0.6)), (0, 0.2, 0.5), 0.7), blob((0.3, 0.4, 0.12), (0, 0.3, 0.85))]
+    column = [rod((0, -0.6, size), (0, -0.35, bar), c(0.03, 0.13)), rod((-0.32, -0.35, bar), (0.32, -0.35, bar), 0.02)]
+    console = blob((c(0.12, 0.4), 0.14, c(0.1, 0.35)), (0, -0.42, bar + 0.08), c(0.3, 1))
+    return [*body, *column, console, *(wheel((0, y, size), size, 0.05) for y in (-0.6, 0.6))]
+
+
 def bicycle(c: Chance) -> Parts:
     saddle, bar = (0, 0.2, c(0.8, 1)), (0, -0.4, c(0.9, 1.1))
     tubes = [

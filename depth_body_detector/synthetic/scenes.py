@@ -69,7 +69,7 @@ def render_scene(
             scans.rooms
             and not shape
             and situation.aim
-            and chosen not in ("far", "lying")
+            and chosen not in ("far", "lying", "tabletop")
             and c.odds(0.5 if chosen == "nobody" else 0.2)
         ):
             stage = Stage(c, *scans.backdrop(c))

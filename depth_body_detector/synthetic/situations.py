@@ -202,6 +202,37 @@ def close_up(stage: Stage, kind: str, reach: Reach) -> None:
         )
 
 
+def behind_counters(stage: Stage, kind: str, reach: Reach) -> None:
+    c = stage.c
+    if spot := place(stage, upright(c), kind, reach):
+        counter = furniture.table(c, height=c(0.7, 1.15)) if c.odds(0.7) else furniture.sofa(c)
+        stage.add_thing(
+            merged(counter), spot.facing_camera(c.about(0.4)).beside(c.about(0.3), -c(0.55, 0.9)), radius=0.3
+        )
+
+
+def lying_down(stage: Stage, kind: str, reach: Reach) -> None:
+    c = stage.c
+    figure = anybody(c).posed(poses.lying(c))
+    if spot := stage.find_spot(*reach, 0.85, 0.4):
+        lift = c(0.35, 0.6) if stage.view.pose[2, 3] > 1 and c.odds(0.25) else 0.0
+        stage.add_person(figure, spot, kind, lift, 0.85)
+        if lift:
+            stage.add_thing(blob((c(0.9, 1.6), 2.1, lift), (0, 0, lift / 2), 0.2), spot)
+
+
+def tabletop(stage: Stage, kind: str, reach: Reach) -> None:
+    """Nobody, but a crowded work surface close by."""
+    c = stage.c
+    height, depth = c(0.6, 0.9), c(0.7, 1.4)
+    spot = Spot(c.about(0.2), c(0.3, 0.9) + depth / 2, c.about(0.5))
+    stage.add_thing(merged(furniture.table(c, c(1, 2.2), depth, height)), spot, radius=depth / 2)
+    for _ in range(c.randint(2, 9)):
+        family = c.weighted({objects.small_item: 5, furniture.monitor: 2, objects.plush: 0.4, objects.machine: 0.4})
+        mesh = merged(family(c)).moved(turn=np.eye(3) * (0.5 if family is objects.machine else 1))
+        stage.add_thing(mesh, spot.beside(c(-0.6, 0.6), c(-0.4, 0.4) * depth, c.about(0.8)), height)
+
+
 @dataclass(frozen=True)
 class Situation:
     weight: float
@@ -218,7 +249,8 @@ SITUATIONS = {
     "in_rows": Situation(4, in_rows, (1, 4.5), (1.0, 2.6)),
     "on_sofa": Situation(5, on_sofas, (1.2, 5), aim=0.7),
     "against_wall": Situation(5, against_walls, (1, 5.5)),
-    "crowd": Situation(8, in_crowds, (1, 7)),
+    "behind_counter": Situation(2.5, behind_counters, (1.6, 5), (0.9, 2.3)),
+    "crowd": Situation(9, in_crowds, (1, 7)),
     "carrying": Situation(5, carrying, (1, 6)),
     "coat": Situation(3, _some(lambda c: upright(c, Person(c, coat=True)))),
     "crouching": Situation(
@@ -227,7 +259,7 @@ SITUATIONS = {
         (1, 5),
         aim=0.5,
     ),
-    "lying": Situation(5, _some(lambda c: anybody(c).posed(poses.lying(c)), 1, 0.85), (1.4, 4.2), (0.4, 2.4), 0.2),
+    "lying": Situation(6.5, lying_down, (1.4, 4.2), (0.4, 2.4), 0.2),
     "wheelchair": Situation(2.5, in_wheelchairs, (1, 5.5), aim=0.8),
     "child": Situation(3, _some(lambda c: upright(c, Person(c, child=True))), (0.8, 5), aim=0.7),
     "legs_only": Situation(
@@ -235,6 +267,7 @@ SITUATIONS = {
     ),
     "close_up": Situation(4, close_up, (0.5, 1.0), (1.0, 1.7), None),
     "far": Situation(3, _some(upright, 4), (6, 8.5), (0.6, 2.2)),
-    "nobody": Situation(14, lambda *_: None, (0.6, 4), aim=0.8),
+    "tabletop": Situation(3, tabletop, (0.3, 1.6), (1.0, 1.7), 0.85),
+    "nobody": Situation(15, lambda *_: None, (0.6, 4), aim=0.8),
 }
 UNSEEN_SITUATION = Situation(0, _some(lambda c: anybody(c).posed(c.weighted(poses.UNSEEN_POSES)(c)), 2, 0.4), (1, 5))

@@ -34,14 +34,15 @@ from .packing import unpacked
 from .samples import PERSON, UNCLEAR, Samples, joined
 from .shapes import CANDIDATES, GATE_WINDOWS
 from .store import Store
-from .supply import LOOSE_GATE, Scenes, Workers, cut_windows, judge, read_windows, shards, start_workers
-from .svm import Linear, calibrated, fit_svm
+from .supply import Scenes, Workers, cut_windows, judge, read_windows, shards, start_workers
+from .svm import calibrated, fit_svm
 
 WEIGHTS = "weights.safetensors"
 FEWEST_SCENES = 50
 COMPONENTS = 48
-GATE_LOSS = 0.01  # the share of held-back people, found by the stack, whom the gate may turn away
-FALSE_ALARMS = 0.03  # a held-back frame, at the threshold; unfamiliar places give more
+GATE_THRESHOLDS = (0.04, 0.07, 0.1, 0.14, 0.2)  # the strictest is taken that adds at most
+GATE_LOSS = 0.008  # this to the held-back miss rate
+FALSE_ALARMS = 0.05  # a held-back frame, at the threshold; these scenes are far more cluttered than most real ones
 
 
 @dataclass
@@ -130,7 +131,7 @@ def _from_scratch(run: Run) -> Store:
         for_stack(),
         len(shards(run.count)),
     )
-    fit(run.gate, gate_loss, gate_store, Phase("gate", shown // 2, 4 * run.batch, 6e-3), run.checkpoints)
+    fit(run.gate, gate_loss, gate_store, Phase("gate", shown * 3 // 4, 4 * run.batch, 6e-3), run.checkpoints)
     return stack_store
 
 
@@ -157,8 +158,7 @@ def _finish(run: Run, store: Store, parent: ModelFolder | None) -> tuple[dict[st
     count = int(np.clip(run.count // 4, FEWEST_SCENES, 4000))
     unseen = _decided(joined([for_stack for _, for_stack in run.windows(held_back, count)]))
     svm = fit_svm(*_examples(features, _decided(store.newest(40_000))), COMPONENTS)
-    values, is_person = _examples(features, unseen)
-    svm = calibrated(svm, values, is_person)
+    svm = calibrated(svm, *_examples(features, unseen))
 
     tensors = weights_of(run.gate, "gate") | weights_of(run.stack, "stack")
     files = {
@@ -168,16 +168,23 @@ def _finish(run: Run, store: Store, parent: ModelFolder | None) -> tuple[dict[st
     }
     manifest: dict[str, Any] = {
         "kind": "stack",
-        "threshold": parent.manifest["threshold"] if parent else 0.5,
+        "threshold": 0.5,
         "candidates": {"method": "ridges", **asdict(CANDIDATES)},
         "windows": asdict(GATE_WINDOWS),
-        "gate": parent.manifest["gate"] if parent else {"threshold": _gate_threshold(unseen, values, is_person, svm)},
         "suppression": asdict(Suppression()),
     }
+    if parent:
+        manifest |= {name: parent.manifest[name] for name in ("threshold", "gate")}
+    gates = [manifest["gate"]] if parent else [{"threshold": threshold} for threshold in GATE_THRESHOLDS]
     with tempfile.TemporaryDirectory() as folder:
-        write_model(Path(folder) / "model", manifest, files, "")
-        judged = run.workers.map(partial(judge, held_back, Path(folder) / "model"), count)
-        figures = score([frame for shard in judged for frame in shard])
+        models = [Path(folder) / str(index) for index in range(len(gates))]
+        for model, gate in zip(models, gates, strict=True):
+            write_model(model, manifest | {"gate": gate}, files, "")
+        judged = [scene for shard in run.workers.map(partial(judge, held_back, models), count) for scene in shard]
+    trials = [score(frames) for frames in zip(*judged, strict=True)]
+    misses = np.array([figures.miss_at(FALSE_ALARMS) for figures in trials])
+    strictest = np.flatnonzero(misses <= misses.min() + GATE_LOSS)[-1]
+    manifest["gate"], figures = gates[strictest], trials[strictest]
     if not parent:
         too_many = figures.thresholds[figures.fppi[1:] > FALSE_ALARMS]
         manifest["threshold"] = round(float(np.clip(too_many.max(initial=0), 0.5, 0.9)), 2)
@@ -200,8 +207,3 @@ def _examples(network: Network, samples: Samples) -> tuple[Array, Array]:
     if is_person.all() or not is_person.any():
         raise InputError("the network has not learned to box anybody; train with more scenes or views")
     return features, is_person
-
-
-def _gate_threshold(samples: Samples, features: Array, is_person: Array, svm: Linear) -> float:
-    found = samples["gate_score"][is_person & (features @ svm[0] + svm[1] > 0)]
-    return round(float(np.quantile(found, GATE_LOSS)), 3) if len(found) else LOOSE_GATE

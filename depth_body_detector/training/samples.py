@@ -16,7 +16,7 @@ from ..windows import Windows
 from .packing import packed
 from .shapes import BODY_SHAPE, CANDIDATES, GATE_SHAPE, GATE_WINDOWS, STACK_SHAPE
 
-# Parallel arrays: packed depth, geometry, role, box; for the gate `offset`; for the stack `body` and `gate_score`.
+# Parallel arrays: packed depth, geometry, role, box; for the gate `offset`; for the stack `body`.
 Samples = dict[str, Array]
 THING, PERSON, UNCLEAR = 0, 1, 2  # roles; an unclear window teaches its box and body, but no score
 GLIMPSE = 0.06  # less of a body than this share is not a person to report
@@ -39,7 +39,7 @@ def harvest(scene: Scene, gate: Gate | None, c: Chance | None) -> tuple[Samples,
     for_gate["role"][touched & (owners == NOBODY)] = UNCLEAR
     for_gate["offset"] = (_truth(scene)[1][owners] - first.distances).astype(np.float32)
 
-    scores, boxes, distances = np.zeros(0), np.zeros((0, 4)), np.zeros(0)
+    boxes, distances = np.zeros((0, 4)), np.zeros(0)
     if gate and len(first):
         scores, boxes, distances = gate.network.run(depth, for_gate["geometry"])
         passed = scores >= gate.threshold
@@ -48,18 +48,18 @@ def harvest(scene: Scene, gate: Gate | None, c: Chance | None) -> tuple[Samples,
             for_gate = {name: values[kept] for name, values in for_gate.items()}
         scores, boxes, distances = scores[passed], inside(frame, first.to_pixels(boxes))[passed], distances[passed]
         best = SAME_GUESS(boxes, scores, distances)
-        scores, boxes, distances = scores[best], boxes[best], distances[best]
-    return for_gate, _for_stack(scene, frame, scores, boxes, distances, c)
+        boxes, distances = boxes[best], distances[best]
+    return for_gate, _for_stack(scene, frame, boxes, distances, c)
 
 
-def _for_stack(scene: Scene, frame: Frame, scores: Array, boxes: Array, distances: Array, c: Chance | None) -> Samples:
+def _for_stack(scene: Scene, frame: Frame, boxes: Array, distances: Array, c: Chance | None) -> Samples:
     if c:
         # The gate that ships will find people whom this one misses.
         extra = [person for person in scene.people if not person.ignored and c.odds(0.25)]
-        scores = np.r_[scores, np.ones(len(extra))]
+        spreads = np.repeat([0.04, 0.1], [len(boxes), len(extra)])
         boxes = np.vstack([boxes, *(person.box for person in extra)])
         distances = np.r_[distances, [person.position[2] for person in extra]]
-        spread = np.where(scores == 1, 0.1, 0.04)[:, None] * np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+        spread = spreads[:, None] * np.tile(boxes[:, 2:] - boxes[:, :2], 2)
         boxes = inside(frame, boxes + spread * c.normals(len(boxes), 4).clip(-2.5, 2.5))
         distances = (distances + 0.04 * c.normals(len(boxes))).clip(0.2)
     windows = fitted_windows(frame, boxes, distances)
@@ -72,7 +72,6 @@ def _for_stack(scene: Scene, frame: Frame, scores: Array, boxes: Array, distance
     return {
         **samples,
         "body": shown[kept] == numbers[owners, None, None],
-        "gate_score": scores[kept].astype(np.float32),
     }
 
 

@@ -6,7 +6,7 @@ import multiprocessing
 import os
 import signal
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -86,12 +86,13 @@ def read_windows(path: Path) -> tuple[Samples, Samples]:
     return for_gate, for_stack
 
 
-def judge(scenes: Scenes, model: Path, numbers: range) -> list[Matches]:
-    detector, results = Detector.load(model, min_score=0.02), []
+def judge(scenes: Scenes, models: Sequence[Path], numbers: range) -> list[list[Matches]]:
+    """For each scene, the matches of each model."""
+    detectors, results = [Detector.load(model, min_score=0.02) for model in models], []
     for scene in scenes(numbers):
-        found = detector.detect(scene.depth, scene.camera)
         truth = [person.box for person in scene.people], [person.ignored for person in scene.people]
-        results.append(match(found.boxes, found.scores, *truth))
+        answers = [detector.detect(scene.depth, scene.camera) for detector in detectors]
+        results.append([match(found.boxes, found.scores, *truth) for found in answers])
     return results
 
 
