@@ -17,7 +17,7 @@ from .process import run
 if TYPE_CHECKING:
     from ..arrays import Array
 
-SEED, RATE = 1, 15  # of the recording
+SEED, RATE = 4, 15  # of the recording
 COLOURS = 48  # of the animation
 
 

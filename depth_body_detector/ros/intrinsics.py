@@ -30,21 +30,22 @@ class Intrinsics:
         self._named = settings.camera_info_topic or (DEFAULT_TOPIC if is_remapped else "")
         self._source = Follower(node, self._named or info_topic_beside(depth_topic), {CameraInfo: 1}, latched=True)
         self._patient = True
-        self.info: CameraInfo | None = None
+        self._info: CameraInfo | None = None
 
-    def camera(self, message: Any, shape: tuple[int, ...]) -> Camera:
+    def camera(self, message: Any, shape: tuple[int, ...]) -> tuple[Camera, CameraInfo | None]:
+        """Also gives the CameraInfo, if that is where the camera came from."""
         if self._given:
-            return self._given(shape)
+            return self._given(shape), None
         if isinstance(message, PointCloud2) and not self._named:
-            return camera_from_cloud(message)
+            return camera_from_cloud(message), None
         self._update()
         try:
-            return self._from_info(shape)
+            return self._from_info(shape), self._info
         except InputError:
             was_patient, self._patient = self._patient, False
             if not was_patient or not poll(self.follow, PATIENCE):
                 raise
-        return self._from_info(shape)
+        return self._from_info(shape), self._info
 
     def follow(self) -> bool:
         """Match the publishers; return whether a CameraInfo has come."""
@@ -57,17 +58,17 @@ class Intrinsics:
 
     def _update(self) -> bool:
         for info, _ in self._source.take():
-            self.info = info
+            self._info = info
             return True
         return False
 
     def _from_info(self, shape: tuple[int, ...]) -> Camera:
-        if self.info is None:
+        if self._info is None:
             raise InputError(
                 f"no CameraInfo has come on {self._source.topic}; set camera_info_topic, "
                 "calibration (a file) or field_of_view (degrees)"
             )
         with naming(self._source.topic):
-            camera = camera_from_info(self.info, shape, self._rectified)
+            camera = camera_from_info(self._info, shape, self._rectified)
         self._patient = True
         return camera

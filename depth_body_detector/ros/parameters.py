@@ -14,9 +14,11 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.node import Node
 
 from ..errors import InputError
+from ..io.faults import naming
 from ..settings import Declaration
 from .options import MISSPELT, declarations, split
 
+Sections = dict[str, dict[str, Any]]  # values by the pattern of a node's name
 OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
@@ -41,12 +43,16 @@ def current_values(node: Node) -> dict[str, Any]:
     return {name: node.get_parameter(name).value for name in declarations()}
 
 
+def read_files(arguments: Sequence[str]) -> dict[str, Sections]:
+    """The parameter files that a command line names."""
+    return {path: _read(Path(path)) for flag, path in pairwise(arguments) if flag == "--params-file"}
+
+
 def check_files_apply(arguments: Sequence[str], node_name: str) -> None:
-    """Refuse a parameter file that holds this node's settings, but only under the names of other nodes."""
-    for flag, path in pairwise(arguments):
-        if flag != "--params-file":
-            continue
-        sections = _read(Path(path))
+    """Refuse a parameter file that is empty, or holds this node's settings only under the names of other nodes."""
+    for path, sections in read_files(arguments).items():
+        if not sections:
+            raise InputError(f"{path} holds no parameters; it needs the lines `/**:` and `  ros__parameters:`")
         if any(_matches(pattern, node_name) for pattern in sections):
             continue
         for pattern, values in sections.items():
@@ -79,11 +85,12 @@ def _descriptor(declaration: Declaration) -> ParameterDescriptor:
     return descriptor
 
 
-def _read(path: Path) -> dict[str, dict[str, Any]]:
-    try:
-        return dict(_sections(yaml.load(path.read_bytes(), yaml.BaseLoader)))
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
+def _read(path: Path) -> Sections:
+    with naming(path):
+        try:
+            return dict(_sections(yaml.load(path.read_bytes(), yaml.BaseLoader)))
+        except yaml.YAMLError as error:
+            raise InputError(f"not valid YAML: {' '.join(str(error).split())}") from error
 
 
 def _sections(document: Any, name: str = "") -> Iterator[tuple[str, dict[str, Any]]]:

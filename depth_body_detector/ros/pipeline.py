@@ -52,11 +52,10 @@ class Pipeline:
             people = self._tracker.update(self.detector.detect(picture), seconds)
             return Result(header, picture, people, self._settings, time.monotonic() - start)
         depth = decode_depth(message)
-        camera = self._intrinsics.camera(message, depth.shape)
+        camera, info = self._intrinsics.camera(message, depth.shape)
         people = self.detector.detect(depth, camera, masks=masks)
         placement = self._placement(header)
         people = self._tracker.update(people, seconds, placement.matrix if placement and self._transforms else None)
-        info = self._intrinsics.info
         return Result(header, depth, people, self._settings, time.monotonic() - start, camera, info, placement)
 
     def follow(self) -> None:

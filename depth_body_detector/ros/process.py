@@ -6,37 +6,49 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from ..errors import InputError
+
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def run(body: Callable[[threading.Event], int]) -> int:
     """Run `body` with ROS started, and with an event that Ctrl-C sets. Return the exit status."""
     # No exception is raised by a signal, so a second Ctrl-C, as `ros2 launch` sends, cannot break the clean-up.
     stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in SIGNALS:
         signal.signal(number, lambda *_: stop.set())
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # read when numpy loads; its idle threads spin
     try:
-        import rclpy
-        from rclpy.signals import SignalHandlerOptions
-    except ImportError as error:
-        print(f"error: ROS 2 is not available ({error}); source its setup file first", file=sys.stderr)
-        return 1
-    try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:
-        print(f"error: the ROS arguments or a parameter file cannot be read: {error}", file=sys.stderr)
-        return 1
-    try:
-        return body(stop)
+        with _ros_started():
+            return body(stop)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
     except ImportError as error:
         print(f"error: {error} in {sys.executable}; see docs/install.md", file=sys.stderr)
     finally:
-        rclpy.try_shutdown()
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in SIGNALS:
             signal.signal(number, signal.SIG_IGN)  # Python restores the fatal default while it exits
     return 1
+
+
+@contextmanager
+def _ros_started() -> Iterator[None]:
+    try:
+        import rclpy
+        from rclpy.signals import SignalHandlerOptions
+    except ImportError as error:
+        raise InputError(f"ROS 2 is not available ({error}); source its setup file first") from error
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        from .parameters import read_files
+
+        read_files(sys.argv)  # names a tab or a stray character, where ROS gives only a line
+        raise InputError(f"the ROS arguments or a parameter file cannot be read: {error}") from error
+    try:
+        yield
+    finally:
+        rclpy.try_shutdown()

@@ -5,6 +5,7 @@ import pytest
 # Test traffic stays on this machine, and apart from other ROS programs on it.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # as strict about the types of fields as Humble always is
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
@@ -54,9 +55,10 @@ def contexts():
 
 
 @pytest.fixture
-def robot(contexts):
+def robot(contexts, monkeypatch):
     from ros_support import Robot
 
+    monkeypatch.setattr("depth_body_detector.ros.inbox.CATCH_UP", 30)  # a busy machine must not look like overload
     robot = Robot(*contexts)
     yield robot
     robot.close()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from ros_support import BEST_EFFORT, FRAME_ID, assert_same, image, info, values
 
-from depth_body_detector import Detector
+from depth_body_detector import Camera, Detector
 from depth_body_detector.drawing import draw
 from depth_body_detector.io.images import decode_colour, decode_depth, stamp_ns
 from depth_body_detector.ros.health import OK
@@ -130,10 +130,11 @@ def test_people_become_invalid_and_never_free_space(robot, scene, masks, in_metr
     assert (depth == sent)[~invalid].all() and (depth == sent).mean() > 0.5
 
 
-@pytest.mark.parametrize("parameters", [{}, {"field_of_view": 62.0}])
-def test_depth_without_people_has_its_camera_info(robot, scene, parameters):
-    calibration = output(robot, scene, "without_people/camera_info", **parameters)
-    assert calibration.k == pytest.approx(info(scene.camera, scene.depth.shape).k)
+@pytest.mark.parametrize("degrees", [0.0, 75.0])
+def test_depth_without_people_has_the_camera_info_in_use(robot, scene, degrees):
+    calibration = output(robot, scene, "without_people/camera_info", field_of_view=degrees)
+    camera = Camera.from_field_of_view(degrees, scene.depth.shape) if degrees else scene.camera
+    assert calibration.k == pytest.approx(info(camera, scene.depth.shape).k)
 
 
 def test_diagnostics_count_frames(robot, scene):

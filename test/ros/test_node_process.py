@@ -72,7 +72,8 @@ def test_a_ros_1_bag_plays(robot, shared):
         (["-p", "provider:=WarpExecutionProvider"], "WarpExecutionProvider is not available"),
         (["-p", "threads:=0"], "threads must be from 1"),
         (["-p", "depth_topic:=my camera"], "depth_topic 'my camera'"),
-        (["--params-file", "missing.yaml"], "missing.yaml"),
+        (["--params-file", "missing.yaml"], "missing.yaml: No such file"),
+        (["--params-file", "tab.yaml"], r"found character '\t'"),
         (["--params-file", "flat.yaml"], "ros__parameters"),
         (["--params-file", "misnamed.yaml"], "settings for the node /detector"),
     ],
@@ -82,6 +83,7 @@ def test_a_bad_start_names_its_cause(robot, tmp_path, monkeypatch, arguments, ca
     shutil.copytree(SHIPPED / "default", "damaged")
     Path("damaged/stack.onnx").write_bytes(b"cut off")
     Path("flat.yaml").write_text("min_score: 0.5\n")
+    Path("tab.yaml").write_text("/**:\n\tros__parameters:\n")
     Path("misnamed.yaml").write_text("detector:\n  ros__parameters:\n    min_score: 0.5\n")
     process = robot.run_detector(*arguments)
     log = process.communicate(timeout=PATIENCE)[0]

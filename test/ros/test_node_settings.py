@@ -146,6 +146,12 @@ def test_a_file_for_another_node_name_is_refused(tmp_path, section, applies):
             check_files_apply(arguments, "/front/people")
 
 
+def test_an_empty_file_is_refused(tmp_path):
+    (tmp_path / "my.yaml").touch()
+    with pytest.raises(InputError, match="holds no parameters"):
+        check_files_apply(["--params-file", str(tmp_path / "my.yaml")], "/people")
+
+
 @pytest.mark.parametrize("camera", PRESETS)
 def test_a_preset_finds_its_drivers_topics(robot, scene, camera):
     depth_topic, info_topic = PRESETS[camera]

@@ -22,13 +22,17 @@ from depth_body_detector.ros.messages import people_in
 messages = pytest.importorskip("sensor_msgs.msg")
 
 
+def subscribed_reliability(robot):
+    subscriptions = robot.node.get_subscriptions_info_by_topic(f"{robot.namespace}/depth/image")
+    return [subscription.qos_profile.reliability for subscription in subscriptions]
+
+
 @pytest.mark.parametrize("qos", [RELIABLE, BEST_EFFORT], ids=["reliable", "best effort"])
 def test_qos_follows_the_publisher(robot, scene, expected, qos):
     robot.start()
     robot.connect(scene, qos)
     assert_same(robot.ask(scene.depth), expected)
-    (subscription,) = robot.node.get_subscriptions_info_by_topic(f"{robot.namespace}/depth/image")
-    assert subscription.qos_profile.reliability == qos.reliability
+    assert subscribed_reliability(robot) == [qos.reliability]
 
 
 def test_silence_lists_the_topics_that_exist(robot, capfd, monkeypatch):
@@ -223,6 +227,7 @@ def test_the_newest_frame_wins_when_the_detector_is_slow(robot, scene, monkeypat
     robot.connect(scene)
     robot.status()  # by now the node has seen that there is one publisher
     monkeypatch.setattr(Detector, "detect", held_up)
+    monkeypatch.setattr("depth_body_detector.ros.inbox.CATCH_UP", 0.05)
     first = robot.send(scene.depth)
     robot.wait(entered.is_set)
     newest = [robot.send(scene.depth[::4, ::4].copy()) for _ in range(12)][-1]
@@ -234,8 +239,7 @@ def test_the_newest_frame_wins_when_the_detector_is_slow(robot, scene, monkeypat
     assert [stamp_ns(answer) for answer in robot.answers] == [first, newest]
 
 
-def test_frames_that_bunch_up_are_all_answered(robot, scene, monkeypatch):
-    monkeypatch.setattr("depth_body_detector.ros.inbox.CATCH_UP", 10)
+def test_frames_that_bunch_up_are_all_answered(robot, scene):
     robot.start()
     robot.connect(scene)
     stamps = [robot.send(scene.depth) for _ in range(8)]
@@ -260,13 +264,13 @@ def test_detection_resumes_when_the_driver_restarts_with_other_qos(robot, scene,
         info(scene.camera, scene.depth.shape)
     )
     robot.start()
-    robot.status()
     assert_same(robot.ask(scene.depth), expected)
     for qos in (BEST_EFFORT, RELIABLE):
         robot.withdraw()
         robot.advertise(qos=qos)
-        robot.status()
-        robot.status()
+        robot.wait(lambda qos=qos: subscribed_reliability(robot) == [qos.reliability], "the node to follow")
+        robot.wait(robot.publishers["depth/image"].get_subscription_count)
+        robot.pause(0.1)
         assert_same(robot.ask(scene.depth), expected)
 
 
