@@ -104,7 +104,7 @@ def report_recording(detector, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recordings", type=Path, nargs="*")
-    parser.add_argument("--sequences", type=int, default=6, help="of 10 s, for each kind of camera")
+    parser.add_argument("--sequences", type=int, default=18, help="of 10 s, for each kind of camera")
     args = parser.parse_args()
     detector = Detector.load()
     report_cost()
