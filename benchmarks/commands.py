@@ -13,6 +13,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -112,8 +113,12 @@ def jobs(frames, folder):
     first = bag_of(folder / "bag", frames, LONG)
     paths = [shutil.copytree(first, folder / f"link{number}", copy_function=os.link) for number in range(4)]
     os.sync()
-    one, two = (run("detect", *paths, "--jobs", count)[0] for count in (1, 2))
-    print(f"4 bags of {LONG} frames: one job {one:.1f} s, two jobs {two:.1f} s, {one / two:.2f} times as fast")
+    run("detect", first)  # brings the bag into the page cache
+    one, two = (run("detect", *paths, "--jobs", count) for count in (1, 2))
+    print(f"4 bags of {LONG} frames: one job {one[0]:.1f} s, two {two[0]:.1f} s, {one[0] / two[0]:.2f} times as fast")
+    with ThreadPoolExecutor() as pool:  # the most that this machine's two cores give
+        halves = list(pool.map(lambda half: run("detect", *half)[0], (paths[:2], paths[2:])))
+    print(f"two separate commands at once: {max(halves):.1f} s, {one[0] / max(halves):.2f} times as fast")
 
 
 def outputs(frames, folder):

@@ -165,6 +165,17 @@ def test_labels_that_match_no_frame(command, bag):
     command.fails("evaluate", bag, "--detections=/other", "--stamp-tolerance=0", saying=["/other", "match no frame"])
 
 
+def test_labels_of_other_pictures_are_not_scored(command, bag):
+    command.fails("evaluate", bag, "--labels", write_coco(["kitchen3.png"]), saying=["match no frame"])
+    labels = write_coco(["3.png"], width=640, height=480)
+    command.fails("evaluate", bag, "--labels", labels, saying=["frame 3", "320x240", "640x480"])
+
+
+def test_an_empty_result_file_is_not_nobody(command, bag):
+    Path("found.jsonl").touch()
+    command.fails("evaluate", bag, "--detections=found.jsonl", saying=["found.jsonl", "no answered frame"])
+
+
 def test_a_detectors_topic_is_not_taken_for_the_truth(command):
     write_ros2(Path("run"), [*still(1), ("/detections", detections_message(stamp(0), PEOPLE))])
     command.fails("evaluate", "run", saying=["run", "no labels found", "--labels", "/detections"])

@@ -77,7 +77,9 @@ def _read_name(name: str) -> tuple[int | None, int | None]:
         return None, None
     if found[2]:
         return int(Decimal(found[1]) * 10**9), None
-    return (int(found[1]), None) if int(found[1]) >= 10**9 else (None, int(found[1]))
+    if int(found[1]) >= 10**9:
+        return int(found[1]), None
+    return None, int(found[1]) if re.search(r"(^|/)(frame[_-]?)?$", name[: found.start()]) else None
 
 
 def _pair_names(entries: Sequence[Entry[Value]], frames: Sequence[RecordedFrame]) -> dict[int, int]:

@@ -60,12 +60,13 @@ class Truth:
     labels: list[Label]
     scene: str = ""
     image_id: int | str | None = None
+    shape: tuple[int, int] | None = None  # of the picture that was labelled
 
 
 def read_labels(place: Place, recording: Path, class_id: str) -> list[Entry[Truth]]:
     if place.path and not is_bag(place.path):
         images = read_labelled_set(place.path)
-        return [Entry(Truth(image.labels, image.scene, image.id), image.file_name, image.stamp_ns) for image in images]
+        return [Entry(Truth(it.labels, it.scene, it.id, it.shape), it.file_name, it.stamp_ns) for it in images]
     return [Entry(Truth(labels), stamp_ns=stamp) for stamp, labels in _topic(place, recording, class_id, True)]
 
 
@@ -79,6 +80,8 @@ def read_detections(place: Place, recording: Path, class_id: str) -> list[Entry[
     if is_coco:
         return _coco_results(place.path, class_id)
     results = list(read_results(place.path))
+    if all(result.people is None for result in results):
+        raise InputError(f"{place.path}: it holds no answered frame")
     if is_bag(recording):  # the file may cover several bags, whose stamps may be alike
         for same in (lambda path: path.resolve() == recording.resolve(), lambda path: path.name == recording.name):
             sources = {source for source in {result.source for result in results} if same(Path(source))}

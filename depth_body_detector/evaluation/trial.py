@@ -15,7 +15,7 @@ from ..io.answers import AnyDetector, Tally, files_behind
 from ..io.bags import Bag, is_bag
 from ..io.faults import naming
 from ..io.frames import Loaded, RecordedFrame, Recording
-from ..io.labelled import Label
+from ..io.labelled import Label, check_labelled_size
 from ..io.options import ReadingSettings
 from ..io.recordings import Source, open_recording
 from ..io.results import from_entries, to_entries
@@ -105,7 +105,7 @@ class Trial:
                     continue
                 answers = [Answer(None)] * len(models)
                 with tally.attempt():
-                    answers = _ask(models, frame, truth.labels)
+                    answers = _ask(models, frame, truth)
                 answers += [Answer(_recorded(other, frame, truth)) for other in others]
                 scene = truth.scene or frame.scene or path.resolve().name
                 name = frame.name or f"{path.resolve().name}, frame {frame.index}"
@@ -145,15 +145,16 @@ def _without_pictures(path: Path, truths: list[Entry[Truth]]) -> Recording:
     return Recording(len(frames), frames.__iter__, 1)
 
 
-def _ask(models: list[_Model], frame: RecordedFrame, labels: list[Label]) -> list[Answer]:
+def _ask(models: list[_Model], frame: RecordedFrame, truth: Truth) -> list[Answer]:
     if not models:
         return []
     image, camera = frame.load()
     with naming(frame.place):
+        check_labelled_size(image, truth.shape)
         return [
             Answer(
                 model.any.detect(image, camera),
-                model.coverage(image, camera, labels) if model.coverage and camera else None,
+                model.coverage(image, camera, truth.labels) if model.coverage and camera else None,
             )
             for model in models
         ]

@@ -87,7 +87,7 @@ class Tally:
             except DamagedBagError as error:
                 if not self.frames:
                     raise
-                self.failure = f"{error}; the results of its first {self.frames} frames are kept, marked as partial"
+                self.failure = f"{error}; the results before the damage are kept, marked as partial"
         if self.frames and self.frames == self.blind + self.faulty:
             raise InputError(self.first_fault or self.first_blind)
 

@@ -89,6 +89,13 @@ def as_detections(labels: Sequence[Label]) -> Detections:
     )
 
 
+def check_labelled_size(image: Array, shape: tuple[int, int] | None) -> None:
+    if shape and shape != image.shape[:2]:
+        raise InputError(
+            f"the frame is {image.shape[1]}x{image.shape[0]}, but its labels are for {shape[1]}x{shape[0]}"
+        )
+
+
 def annotations_file(path: Path) -> Path | None:
     """The COCO file that `path` is or holds, under our name or that of a common annotation tool."""
     if not path.is_dir():

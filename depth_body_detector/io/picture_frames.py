@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from .frames import NO_INTRINSICS, Loaded, RecordedFrame, given_camera
-from .labelled import CALIBRATION, LabelledImage
+from .labelled import CALIBRATION, LabelledImage, check_labelled_size
 from .options import ReadingSettings
 from .pictures import DEPTH_SUFFIXES, SUFFIXES, read_colour, read_depth
 
@@ -63,11 +63,7 @@ class PictureFrames:
 
     def _decode(self, image: LabelledImage) -> Loaded:
         pixels = read_colour(image.path) if self._colour else read_depth(image.path)
-        if image.shape not in (None, pixels.shape[:2]) and image.shape:
-            raise InputError(
-                f"the picture is {pixels.shape[1]}x{pixels.shape[0]}, "
-                f"but its labels are for {image.shape[1]}x{image.shape[0]}"
-            )
+        check_labelled_size(pixels, image.shape)
         if self._colour or (image.camera and not self._given):
             return pixels, image.camera
         camera = self._given
