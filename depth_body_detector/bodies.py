@@ -16,16 +16,19 @@ def body_positions(frame: Frame, windows: Windows, bodies: Array) -> Array:
     """(N, 3) medians of the visible points; `bodies` is (N, rows, columns), positive on the body."""
     depths = windows.cut(frame, bodies.shape[1:])
     rows, columns = windows.grid(bodies.shape[1:])
-    camera = frame.camera
+    camera, on_body = frame.camera, (bodies > 0) & (depths > 0)
+    across, down = (columns - (camera.cx + 0.5)) / camera.fx, (rows - (camera.cy + 0.5)) / camera.fy
     positions = np.empty((len(windows), 3))
-    for index, (depth, body) in enumerate(zip(depths, bodies, strict=True)):
-        evidence = np.where(depth > 0, body, -np.inf)
-        # Where no reading is clearly body, the likeliest ones stand in.
-        row, column = np.nonzero(evidence >= min(evidence.max(), 0))
-        z = depth[row, column] if depth.max() > 0 else np.full(len(row), windows.distances[index])
-        x = (columns[index, column] - (camera.cx + 0.5)) * z / camera.fx
-        y = (rows[index, row] - (camera.cy + 0.5)) * z / camera.fy
-        positions[index] = np.sort([x, y, z])[:, len(z) // 2]
+    for index in range(len(windows)):
+        row, column = on_body[index].nonzero()
+        if not len(row):  # no reading is clearly body, so the likeliest ones stand in
+            evidence = np.where(depths[index] > 0, bodies[index], -np.inf)
+            row, column = (evidence == evidence.max()).nonzero()
+            depths[index][depths[index] <= 0] = windows.distances[index]
+        z = depths[index, row, column]
+        points = np.array([across[index, column] * z, down[index, row] * z, z])
+        points.partition(len(z) // 2)
+        positions[index] = points[:, len(z) // 2]
     return positions
 
 
@@ -42,7 +45,7 @@ def body_masks(frame: Frame, windows: Windows, bodies: Array, boxes: Array, dist
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         size = (int(right - left), int(bottom - top))
         evidence = cv2.warpAffine(bodies[index], to_window, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        depth = frame.sample(np.arange(top, bottom)[:, None] * frame.shape[1] + np.arange(left, right))
+        depth = frame.metres(frame.values[top:bottom, left:right])
         region = np.s_[top:bottom, left:right]
         mask = (evidence > 0) & (depth > 0) & (np.abs(depth - distances[index]) < BODY_DEPTH) & ~taken[region]
         masks[index][region] = mask

@@ -14,6 +14,7 @@ from .frame import Frame
 
 ACROSS_PLANES = np.array([0.5, 1, 0.5], np.float32)  # a body is thicker than one plane
 NEIGHBOURS = np.ones((3, 5), np.uint8)  # planes and columns that a peak must top
+STEPS_DOWN, STEPS_RIGHT = np.mgrid[-1:2, -2:3].reshape(2, -1)  # to each of them
 
 
 def project(planes: Array, columns: Array, shape: tuple[int, int], weights: Array | None = None) -> Array:
@@ -39,12 +40,13 @@ class RidgeCandidates:
     def __call__(self, frame: Frame) -> tuple[Array, Array]:
         """Return (N, 2) centres in pixel edges and their (N,) distances."""
         depths = frame.overview(self.focal)
-        depths[depths >= self.farthest] = 0  # like holes, these weigh nothing
+        np.putmask(depths, depths >= self.farthest, 0)  # like holes, these weigh nothing
         rows, columns = depths.shape
         pixel_width, pixel_height = frame.shape[1] / columns, frame.shape[0] / rows
         stride = pixel_width / frame.camera.fx / self.column_width  # columns that a pixel spans at one metre
-        middle = int(columns / 2 * stride * self.farthest) + 2
-        shape = (len(self._distances), 2 * middle + 1)
+        deepest = float(depths.max())
+        middle = int(columns / 2 * stride * deepest) + 6  # with room for the filter
+        shape = (int(math.log1p(deepest / self.plane_offset) / self.plane_growth) + 3, 2 * middle + 1)
 
         planes = (np.log(depths * (1 / self.plane_offset) + 1) * (1 / self.plane_growth)).astype(np.int32).ravel()
         bearings = np.arange(0.5 - columns / 2, columns / 2, dtype=np.float32) * stride
@@ -54,10 +56,12 @@ class RidgeCandidates:
         row_sums = project(planes, cells, shape, (shares * np.arange(0.5, rows)[:, None]).ravel())
 
         ridges = cv2.sepFilter2D(heights, -1, self._ridge_filter, ACROSS_PLANES, borderType=cv2.BORDER_CONSTANT)
-        peaks = (ridges >= np.maximum(cv2.dilate(ridges, NEIGHBOURS), self._min_heights)).ravel().nonzero()[0]
+        peaks = (
+            (ridges >= np.maximum(cv2.dilate(ridges, NEIGHBOURS), self._min_heights[: shape[0]])).ravel().nonzero()[0]
+        )
         plane, cell = np.divmod(peaks, shape[1])
         distances = self._distances[plane]
-        around = peaks[:, None] + [down * shape[1] + right for down in (-1, 0, 1) for right in (-2, -1, 0, 1, 2)]
+        around = peaks[:, None] + (STEPS_DOWN * shape[1] + STEPS_RIGHT)
         centres = np.empty((len(peaks), 2))
         centres[:, 0] = ((cell - middle) / (distances * stride) + columns / 2) * pixel_width
         centres[:, 1] = (
@@ -67,7 +71,7 @@ class RidgeCandidates:
 
     @cached_property
     def _distances(self) -> Array:
-        count = int(math.log1p(self.farthest / self.plane_offset) / self.plane_growth) + 2
+        count = int(math.log1p(self.farthest / self.plane_offset) / self.plane_growth) + 3
         return np.expm1((np.arange(count) + 0.5) * self.plane_growth) * self.plane_offset
 
     @cached_property

@@ -44,10 +44,10 @@ def readings(values: Array, depth_scale: float) -> Array:
         millimetres = np.fmin(np.fmax(values, 0, dtype=np.float32), np.float32(INVALID / per_unit))  # NaN gives 0
         millimetres *= np.float32(per_unit)
         np.rint(millimetres, out=millimetres)
-        millimetres[millimetres >= INVALID] = 0
+        np.putmask(millimetres, millimetres >= INVALID, 0)
     else:
         millimetres = values.astype(np.float32)
-        millimetres[values == INVALID] = 0
+        np.putmask(millimetres, values == INVALID, 0)
         if depth_scale:
             millimetres = np.rint(millimetres * np.float32(1000 * depth_scale))
     millimetres *= np.float32(0.001)

@@ -50,11 +50,13 @@ class Detector:
         frame = Frame(depth, camera, self.settings, self._ignored)
         windows = self.model.propose(frame)
         if not len(windows):
-            return replace(Detections.empty(), masks=np.zeros((0, *depth.shape), bool) if masks else None)
+            return _nobody(depth, masks)
 
         scores, boxes, bodies = self.model.classify(frame, windows)
         boxes = inside(frame, windows.to_pixels(boxes))
-        found = np.flatnonzero((scores >= self.min_score) & (boxes[:, 2:] > boxes[:, :2]).all(axis=1))
+        found = ((scores >= self.min_score) & (boxes[:, 2] > boxes[:, 0]) & (boxes[:, 3] > boxes[:, 1])).nonzero()[0]
+        if not len(found):
+            return _nobody(depth, masks)
         positions = body_positions(frame, windows[found], bodies[found])
 
         best = self.model.suppress(boxes[found], scores[found], positions[:, 2])
@@ -62,3 +64,7 @@ class Detector:
         kept, positions = found[best], positions[best]
         pixels = body_masks(frame, windows[kept], bodies[kept], boxes[kept], positions[:, 2]) if masks else None
         return frame.restore(Detections(boxes[kept], scores[kept].astype(float), positions, pixels))
+
+
+def _nobody(depth: Array, masks: bool) -> Detections:
+    return replace(Detections.empty(), masks=np.zeros((0, *depth.shape), bool)) if masks else Detections.empty()

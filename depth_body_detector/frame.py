@@ -18,7 +18,7 @@ AS_IS = Settings()
 
 
 class Frame:
-    """`camera` and `shape` are those of the upright frame; `restore` leads back to the original."""
+    """`values`, `camera` and `shape` are those of the upright frame; `restore` leads back to the original."""
 
     def __init__(self, depth: Array, camera: Camera, settings: Settings = AS_IS, ignored: Array | None = None) -> None:
         values = checked_depth(depth)
@@ -34,7 +34,7 @@ class Frame:
         for _ in range(settings.rotation // 90):
             camera = Camera(camera.fy, camera.fx, values.shape[0] - 1 - camera.cy, camera.cx)
             values = cv2.rotate(values, cv2.ROTATE_90_CLOCKWISE)
-        self._values, self.camera, self.shape = values, camera, values.shape
+        self.values, self.camera, self.shape = values, camera, values.shape
         self.focal = np.array([camera.fx, camera.fy])
 
     def overview(self, focal: float) -> Array:
@@ -43,13 +43,13 @@ class Frame:
             max(round(self.shape[1] * focal / self.camera.fx), 8),
             max(round(self.shape[0] * focal / self.camera.fy), 8),
         )
-        metres = readings(cv2.resize(self._values, size, interpolation=cv2.INTER_NEAREST_EXACT), self._scale)
+        metres = self.metres(cv2.resize(self.values, size, interpolation=cv2.INTER_NEAREST_EXACT))
         check_readings(metres, self._raw, self._settings.depth_scale)
         return metres
 
-    def sample(self, indices: Array) -> Array:
-        """Metres at these indices of the flattened frame."""
-        return readings(self._values.take(indices, mode="clip"), self._scale)
+    def metres(self, values: Array) -> Array:
+        """Any part of `self.values` in metres."""
+        return readings(values, self._scale)
 
     def upright_boxes(self, boxes: Array) -> Array:
         """Take (N, 4) boxes from the original image's pixels to the upright frame's."""

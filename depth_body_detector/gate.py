@@ -38,7 +38,7 @@ class Gate:
         if not len(windows):
             return windows
         scores, boxes, distances = self.network(frame, windows)
-        passed = np.flatnonzero(scores >= self.threshold)
+        passed = (scores >= self.threshold).nonzero()[0]
         boxes, distances = inside(frame, windows.to_pixels(boxes)[passed]), distances[passed]
         kept = SAME_GUESS(boxes, scores[passed], distances)
         return fitted_windows(frame, boxes[kept], distances[kept])

@@ -24,7 +24,6 @@ class Network:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.inter_op_num_threads = settings.threads, 1
         options.log_severity_level = 3
-        options.enable_mem_pattern = False  # its plans are kept for each batch size, and gain nothing here
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self._session = onnxruntime.InferenceSession(graph, options, providers=[settings.provider])

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
+import cv2
 import numpy as np
 
 from .arrays import Array
+from .depth import MAX_SIDE
 from .frame import Frame
 
 OUTSIDE = -1.0  # in a cut window; a hole is 0
+BEYOND = 65533  # marks the outside among raw values; too far to matter as a reading
+ONE_THREAD_PIXELS = 65536  # OpenCV shares out larger jobs among threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,26 +49,42 @@ class Windows:
 
     def grid(self, shape: tuple[int, ...]) -> tuple[Array, Array]:
         """Where a cut of `shape` samples the frame: (N, rows) and (N, columns) in pixel edges."""
-        rows, columns = (
-            self.centres[:, axis, None] + self.sizes[:, axis, None] * ((np.arange(count) + 0.5) / count - 0.5)
-            for axis, count in ((1, shape[0]), (0, shape[1]))
-        )
-        return rows, columns
+        places = self._places(shape)
+        return places[:, : shape[0]], places[:, shape[0] :]
 
-    def indices(self, frame_shape: tuple[int, ...], shape: tuple[int, ...]) -> Array:
-        """(N, rows, columns) indices into the flattened frame; negative outside it."""
-        rows, columns = (np.floor(places).astype(np.intp) for places in self.grid(shape))
-        height, width = frame_shape
-        rows[(rows < 0) | (rows >= height)] = -height
-        columns[(columns < 0) | (columns >= width)] = -height * width
-        return (rows * width)[:, :, None] + columns[:, None, :]
+    def cut_from(self, image: Array, shape: tuple[int, ...], beyond: float = 0) -> Array:
+        """(N, rows, columns) of any image's own values, with `beyond` where it ends."""
+        rows, columns = shape
+        if not len(self):
+            return np.zeros((0, rows, columns), image.dtype)
+        step = max(ONE_THREAD_PIXELS // (rows * columns), 1)
+        if len(self) > step:
+            return np.concatenate(
+                [self[at : at + step].cut_from(image, shape, beyond) for at in range(0, len(self), step)]
+            )
+        pixels = np.floor(np.minimum(np.maximum(self._places(shape), -1), MAX_SIDE)).astype(np.int32)
+        # OpenCV takes pairs of 16-bit columns and rows; as one 32-bit number each, they need a single pass.
+        pairs = (pixels[:, :rows, None] << 16) | (pixels[:, None, rows:] & 0xFFFF)
+        places = pairs.view(np.int16).reshape(-1, columns, 2)
+        return cv2.remap(image, places, None, cv2.INTER_NEAREST, borderValue=beyond).reshape(pairs.shape)  # type: ignore[call-overload]
 
     def cut(self, frame: Frame, shape: tuple[int, ...]) -> Array:
         """(N, rows, columns) `float32` metres; 0 in holes, `OUTSIDE` beyond the frame."""
-        indices = self.indices(frame.shape, shape)
-        metres = frame.sample(indices)
-        metres[indices < 0] = OUTSIDE
+        values = self.cut_from(frame.values, shape, BEYOND)
+        metres = frame.metres(values)
+        np.putmask(metres, values == BEYOND, OUTSIDE)
         return metres
+
+    def _places(self, shape: tuple[int, ...]) -> Array:
+        axes, steps = _sampling(*shape)
+        return self.centres.take(axes, axis=1) + self.sizes.take(axes, axis=1) * steps
+
+
+@cache
+def _sampling(rows: int, columns: int) -> tuple[Array, Array]:
+    """For the rows and then the columns of a cut: the axis of each, and its place in window units."""
+    steps = [(np.arange(count) + 0.5) / count - 0.5 for count in (rows, columns)]
+    return np.repeat([1, 0], [rows, columns]), np.concatenate(steps)
 
 
 @dataclass(frozen=True)
@@ -74,8 +95,6 @@ class WindowSizes:
     shrink_within: float = 0.0  # nearer than this, little of a body is in view, so windows shrink with distance
 
     def __call__(self, frame: Frame, centres: Array, distances: Array) -> Windows:
-        sizes = np.array(self.metres)[None].repeat(len(distances), axis=0)
-        if self.shrink_within:
-            sizes *= np.minimum(distances / self.shrink_within, 1)[:, None, None]
+        sizes = (frame.focal * self.metres) / np.maximum(distances, self.shrink_within)[:, None, None]
         count = len(self.metres)
-        return Windows.around(frame, centres.repeat(count, axis=0), sizes.reshape(-1, 2), distances.repeat(count))
+        return Windows(centres.repeat(count, axis=0), sizes.reshape(-1, 2), distances.repeat(count))

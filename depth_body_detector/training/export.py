@@ -65,9 +65,8 @@ def export_gate(network: GateNetwork) -> bytes:
     weight, bias = _arrays(network.head)
     _score(graph, features, weight[0], bias[0])
     _boxes(graph, features, weight[1:5], bias[1:5])
-    offsets = graph("Add", graph("MatMul", features, weight[5]), bias[5])
-    distances = graph("Add", graph("Gather", "geometry", 2, axis=1), offsets)
-    graph("Clip", distances, 0.2, name="distances")
+    planes = graph("Gemm", "geometry", [[0.0], [0], [1]], _linear(graph, features, weight[5:], bias[5:]))
+    graph("Clip", graph("Reshape", planes, [-1]), 0.2, name="distances")
     return graph.serialised({"scores": (), "boxes": (4,), "distances": ()})
 
 
@@ -87,14 +86,20 @@ def export_stack(network: StackNetwork, svm: tuple[Array, float] | None) -> byte
     rebuilt = _layers(graph, [network.inversion], graph("Concat", fine, coarse, axis=1))
     features = _features(graph, _layers(graph, network.cnn2, rebuilt))
 
-    blocks = graph("DequantizeLinear", graph("Slice", rebuilt, [0], [4], [1]), *ACTIVATION_CODE)
-    body = graph("Reshape", graph("DepthToSpace", blocks, blocksize=2), [-1, *BODY_SHAPE])
-    graph("Mul", graph("Sub", body, networks.BODY_LEVEL), networks.BODY_GAIN, name="bodies")
+    blocks = graph(
+        "DepthToSpace", graph("Cast", graph("Slice", rebuilt, [0], [4], [1]), to=onnx.TensorProto.FLOAT), blocksize=2
+    )
+    level = graph(
+        "Sub", graph("Reshape", blocks, [-1, *BODY_SHAPE]), np.float32(networks.BODY_LEVEL / ACTIVATION_CODE[0])
+    )
+    graph("Mul", level, np.float32(networks.BODY_GAIN * ACTIVATION_CODE[0]), name="bodies")
     weight, bias = _arrays(network.head)
     _boxes(graph, features, weight[1:], bias[1:])
-    first: dict[str, tuple[int, ...]] = {features: (network.head.in_features,)}
+    first: dict[str, tuple[int, ...]]
     if svm:
         first = {_score(graph, features, *svm): ()}
+    else:
+        first = {graph("Mul", features, ACTIVATION_CODE[0]): (network.head.in_features,)}
     return graph.serialised({**first, "boxes": (4,), "bodies": BODY_SHAPE})
 
 
@@ -102,14 +107,13 @@ def _encoded(graph: Graph) -> str:
     """`networks.encode` in the operators that ONNX Runtime does fastest; quantising does its clipping."""
     (scale, zero), (rows, columns) = INPUT_CODE, graph.shape
     geometry = graph("Reshape", "geometry", [-1, 1, 3, 1])
-    sign = graph("Clip", graph("Mul", "depth", 1000.0), -1.0, 1.0)
-    far = 32.0  # metres by which a pixel without a reading is pushed back
-    plane = graph("Sub", graph("Slice", geometry, [2], [3], [2]), far)
-    relative = graph("Sub", graph("Sub", "depth", graph("Mul", sign, far)), plane)
+    # A leaky unit that leaks backwards pushes holes and the outside far away.
+    pushed = graph("LeakyRelu", graph("Sub", "depth", 0.0005), alpha=-1e5)
+    relative = graph("Sub", pushed, graph("Slice", geometry, [2], [3], [2]))
     size = graph("QuantizeLinear", graph("Sub", graph("Slice", geometry, [0], [2], [2]), 2.0), scale * 2.0, zero)
     channels = (
         *(graph("QuantizeLinear", relative, scale * span, zero) for span in networks.DEPTH_SPANS),
-        graph("QuantizeLinear", sign, scale, zero),
+        graph("QuantizeLinear", "depth", 1e-6, zero),  # saturates to its sign
         graph("Reshape", graph("Expand", size, [1, rows // 2, 2, columns]), [-1, 1, rows, columns]),
     )
     return graph("Concat", *channels, axis=1)
@@ -139,13 +143,18 @@ def _arrays(head: nn.Linear) -> tuple[Array, Array]:
 
 
 def _features(graph: Graph, tensor: str) -> str:
-    return graph("DequantizeLinear", graph("Flatten", tensor), *ACTIVATION_CODE)
+    """In steps of the 8-bit code."""
+    return graph("Cast", graph("Flatten", tensor), to=onnx.TensorProto.FLOAT)
+
+
+def _linear(graph: Graph, features: str, weight: Array, bias: Array, name: str = "") -> str:
+    return graph("Gemm", features, weight.T * ACTIVATION_CODE[0], bias, name=name)
 
 
 def _score(graph: Graph, features: str, weight: Array, bias: float) -> str:
-    return graph("Sigmoid", graph("Add", graph("MatMul", features, weight), bias), name="scores")
+    logits = _linear(graph, features, weight[None], np.array([bias]))
+    return graph("Sigmoid", graph("Reshape", logits, [-1]), name="scores")
 
 
 def _boxes(graph: Graph, features: str, weight: Array, bias: Array) -> None:
-    step = networks.BOX_STEP
-    graph("Gemm", features, weight.T * step, bias * step + networks.USUAL_BOX, name="boxes")
+    _linear(graph, features, weight * networks.BOX_STEP, bias * networks.BOX_STEP + networks.USUAL_BOX, name="boxes")

@@ -63,7 +63,7 @@ def _for_stack(scene: Scene, frame: Frame, boxes: Array, distances: Array, c: Ch
         boxes = inside(frame, boxes + spread * c.normals(len(boxes), 4).clip(-2.5, 2.5))
         distances = (distances + 0.04 * c.normals(len(boxes))).clip(0.2)
     windows = fitted_windows(frame, boxes, distances)
-    shown = _shown(scene, windows, BODY_SHAPE)
+    shown = windows.cut_from(scene.owners, BODY_SHAPE)
     owners = _owners_of_boxes(scene, boxes, distances, shown)
     kept = (owners != NOBODY) | (np.cumsum(owners == NOBODY) <= MOST_THINGS)
     windows, owners = windows[kept], owners[kept]
@@ -81,16 +81,11 @@ def _truth(scene: Scene) -> tuple[Array, Array]:
     return boxes, np.array([*(person.position[2] for person in scene.people), 0])
 
 
-def _shown(scene: Scene, windows: Windows, shape: tuple[int, int]) -> Array:
-    indices = windows.indices(scene.owners.shape, shape)
-    return scene.owners.take(indices, mode="clip") * (indices >= 0)
-
-
 def _owners_of_centres(scene: Scene, windows: Windows, depth: Array) -> tuple[Array, Array]:
     """The person who stands in each window's middle columns and plane; and whether anybody comes near them."""
     across = np.linspace(-4.4, 4.4, GATE_SHAPE[1])
     nearness = np.exp(-(((depth - windows.distances[:, None, None]) / 0.3) ** 2) - across**2) * (depth > 0)
-    shown = _shown(scene, windows, GATE_SHAPE)
+    shown = windows.cut_from(scene.owners, GATE_SHAPE)
     claims = np.zeros((len(windows), len(scene.people) + 1))
     for index, person in enumerate(scene.people):
         claims[:, index] = (nearness * (shown == person.number)).sum(axis=(1, 2))

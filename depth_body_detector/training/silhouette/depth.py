@@ -49,7 +49,8 @@ def train_depth(out: Path, data: list[Path], seed: int, scenes: int, command: st
         raise InputError(f"the recipe needs at least {FEWEST_SCENES} scenes, not {scenes}")
     masks = [mask for folder in data for mask in read_masks(folder)]
     if not data:
-        masks = [mask for sample in _rendered("shapes", seed, scenes // 2) for mask in _upright_masks(*sample)]
+        samples = _rendered("shapes", seed, scenes // 2)
+        masks = [mask for scene, _, windows, overlaps in samples for mask in _upright_masks(scene, windows, overlaps)]
     scorer = fit_scorer(masks, METHOD, Calibration(), seed)
 
     measured, labels = [], []
@@ -97,9 +98,10 @@ def _rendered(purpose: str, seed: int, count: int) -> Iterator[tuple[Scene, Fram
             yield scene, frame, windows, overlaps
 
 
-def _upright_masks(scene: Scene, frame: Frame, windows: Windows, overlaps: Array) -> Iterator[Array]:
+def _upright_masks(scene: Scene, windows: Windows, overlaps: Array) -> Iterator[Array]:
     """Bodies as the detector's own windows frame them, where the head and most of the rest are in view."""
     for person, overlap in zip(scene.people, overlaps.T, strict=True):
         if person.posture in UPRIGHT and person.visible_share > 0.5 and person.box[1] > 0 and overlap.max() > 0.5:
-            indices = windows[[overlap.argmax()]].indices(frame.shape, WINDOW)[0]
-            yield ((indices >= 0) & (scene.owners.take(indices, mode="clip") == person.number)).astype(np.uint8) * 255
+            yield (windows[[overlap.argmax()]].cut_from(scene.owners, WINDOW)[0] == person.number).astype(
+                np.uint8
+            ) * 255
