@@ -1,4 +1,4 @@
-"""What `detect`, `evaluate` and `benchmark` share: their flags, and the care for existing files."""
+"""What the commands share: their flags, and the care for existing files."""
 
 from __future__ import annotations
 
@@ -90,6 +90,14 @@ def report_problems(tallies: Iterable[Tally]) -> bool:
                 print(f"{level}: {text}", file=sys.stderr)
         failed = failed or bool(tally.errors)
     return failed
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"this needs {error.name}: install the package with its [{extra}] extra") from error
 
 
 def counted(count: int, noun: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..training.options import TrainingSettings
-from .common import add_frame_settings, frame_settings
+from .common import add_frame_settings, frame_settings, needing_extra
 from .flags import add_settings, settings_from
 
 # The options that only some recipes take.
@@ -41,10 +41,8 @@ def run(args: argparse.Namespace) -> int:
             raise InputError(f"{_flag(name)} does not apply to the {args.recipe} recipe")
     if args.start and not (args.negatives or args.data):
         raise InputError("--from needs something to learn: give --negatives or --data")
-    try:
+    with needing_extra("training"):
         _train(args, settings, _command(args))
-    except ModuleNotFoundError as error:
-        raise InputError(f"training needs {error.name}: install the package with its [training] extra") from error
     print(f"wrote {args.out}")
     return 0
 

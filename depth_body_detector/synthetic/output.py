@@ -1,0 +1,79 @@
+"""Rendered scenes as a labelled set or a bag, with a contact sheet."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from .. import drawing
+from ..arrays import Array
+from ..atomic import replacing
+from ..io import labelled
+from ..io.bag_writer import write_bag
+from .scenes import Scene
+
+SHEET = "contact_sheet.jpg"
+TILE, TILES_ACROSS, MOST_TILES = (320, 240), 6, 36
+FIRST_STAMP_NS = 10**18
+COUNTED, IGNORED = drawing.PALETTE[0], (140, 140, 140)
+
+
+def labels_of(scene: Scene, tracked: bool) -> list[labelled.Label]:
+    return [
+        labelled.Label(
+            tuple(person.box.tolist()),
+            person.ignored,
+            position=tuple(round(value, 3) for value in person.position.tolist()),
+            distance_m=round(float(person.position[2]), 3),
+            track_id=person.number if tracked else None,
+            kind=person.kind,
+            posture=person.posture,
+            visible_share=round(person.visible_share, 2),
+            mask_value=person.number,
+        )
+        for person in scene.people
+    ]
+
+
+def write_set(folder: Path, scenes: Iterable[Scene], count: int, description: str) -> None:
+    tiles = []
+    with labelled.write_labelled_set(folder, description) as writer:
+        for number, scene in enumerate(scenes):
+            name, labels = f"{scene.kind}/{number:06}.png", labels_of(scene, tracked=False)
+            writer.add(name, scene.depth, scene.camera, labels, scene=scene.kind, mask=scene.owners)
+            tiles += _tile(scene, number, count)
+        (writer.folder / SHEET).write_bytes(_sheet(tiles))
+
+
+def write_recording(folder: Path, scenes: Iterable[Scene], count: int, rate: float) -> None:
+    tiles = []
+    with write_bag(folder) as bag:
+        for number, scene in enumerate(scenes):
+            stamp_ns = FIRST_STAMP_NS + round(number * 1e9 / rate)
+            bag.add_frame(stamp_ns, scene.depth, scene.camera)
+            bag.add_labels(stamp_ns, labels_of(scene, tracked=True))
+            tiles += _tile(scene, number, count)
+    with replacing(folder / SHEET) as draft:
+        draft.write_bytes(_sheet(tiles))
+
+
+def _tile(scene: Scene, number: int, count: int) -> list[Array]:
+    """The scene's picture, if it is one of those spread evenly over the sheet."""
+    if number * MOST_TILES % count >= MOST_TILES:
+        return []
+    picture = drawing.depth_picture(scene.depth)
+    for person in scene.people:
+        drawing.draw_box(picture, person.box, IGNORED if person.ignored else COUNTED)
+    picture = cv2.resize(picture, TILE, interpolation=cv2.INTER_AREA)
+    drawing.draw_caption(picture, (0, 0), (255, 255, 255), f"{number} {scene.kind}")
+    return [picture]
+
+
+def _sheet(tiles: Sequence[Array]) -> bytes:
+    across = min(len(tiles), TILES_ACROSS)
+    padded = [*tiles, *[np.zeros_like(tiles[0])] * (-len(tiles) % across)]
+    rows = [np.hstack(padded[start : start + across]) for start in range(0, len(padded), across)]
+    return cv2.imencode(".jpg", np.vstack(rows), [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
