@@ -20,7 +20,8 @@ from array import array
 from functools import partial
 from pathlib import Path
 
-os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "OPENBLAS_NUM_THREADS": "1"}
+os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import cv2
 import numpy as np
@@ -114,7 +115,7 @@ class Rig:
         """Returns the share of frames answered and the node's share of one core."""
         for message in messages[:5]:
             self.ask(message)
-        time.sleep(0.2)
+        time.sleep(0.5)
         self.delays, self.people, self.own_delays = [], [], []
         start, used = time.monotonic(), self.processor_seconds()
         for index, message in zip(range(count), itertools.cycle(messages)):
@@ -167,9 +168,9 @@ def detect_milliseconds(depths, camera):
     detector, times = Detector.load(), []
     for depth in depths[:90]:
         time.sleep(1 / RATE)
-        start = time.perf_counter()
+        start = time.thread_time()
         detector.detect(depth, camera)
-        times.append(time.perf_counter() - start)
+        times.append(time.thread_time() - start)
     return statistics.median(times) * 1000
 
 
@@ -182,7 +183,8 @@ def steady(reliable=True, size=VGA, count=600, every=5):
         print(
             f"{answered:.1%} of {count} frames answered, {statistics.mean(rig.people):.1f} people a frame; medians: "
             f"detect alone {alone:.2f} ms, in the node {inside:.2f} ms ({inside - alone:+.2f}), from publishing to "
-            f"the answer {statistics.median(rig.delays):.2f} ms; {load:.1%} of a core; {rig.megabytes('VmHWM'):.0f} MB"
+            f"the answer {statistics.median(rig.delays):.2f} ms; {load:.1%} of a core "
+            f"({load / RATE * 1000:.2f} ms a frame); {rig.megabytes('VmHWM'):.0f} MB"
         )
 
 

@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- For the camera DRIVER's process: FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/fastdds.xml
      Fast DDS's shared-memory segment holds 512 kB, less than one 640x480 depth frame, so a best-effort publisher
-     overwrites most frames before they are read. -->
+     overwrites most frames before they are read. The built-in transports stay as they are. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
@@ -9,18 +9,12 @@
       <type>SHM</type>
       <segment_size>16777216</segment_size>
     </transport_descriptor>
-    <transport_descriptor>
-      <transport_id>udp</transport_id>
-      <type>UDPv4</type>
-    </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="large_images" is_default_profile="true">
     <rtps>
       <userTransports>
         <transport_id>large_shared_memory</transport_id>
-        <transport_id>udp</transport_id>
       </userTransports>
-      <useBuiltinTransports>false</useBuiltinTransports>
     </rtps>
   </participant>
 </profiles>

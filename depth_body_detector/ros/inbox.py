@@ -53,8 +53,8 @@ class Inbox:
                 pass  # a malformed message does not displace the frame before it
             self._health.counts["dropped"] += len(self._waiting)
             self._waiting.clear()
-        elif self._waiting:
-            self._answer(*self._waiting.popleft())
+        elif self._waiting and not self._answer(*self._waiting.popleft()):
+            self._busy_since += time.monotonic() - now  # says nothing about the detector's speed
         self._collect()
         if self._waiting:
             self._more_work.trigger()

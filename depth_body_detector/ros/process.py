@@ -7,11 +7,13 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from ..errors import InputError
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
+PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")  # until Jazzy, and since
 
 
 def run(body: Callable[[threading.Event], int]) -> int:
@@ -41,6 +43,7 @@ def _ros_started() -> Iterator[None]:
         from rclpy.signals import SignalHandlerOptions
     except ImportError as error:
         raise InputError(f"ROS 2 is not available ({error}); source its setup file first") from error
+    _enlarge_shared_memory()
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
@@ -52,3 +55,14 @@ def _ros_started() -> Iterator[None]:
         yield
     finally:
         rclpy.try_shutdown()
+
+
+def _enlarge_shared_memory() -> None:
+    """With Fast DDS's defaults, an image output overwrites the detections sent before it. A user's profile stays."""
+    from ament_index_python.packages import PackageNotFoundError, get_package_share_directory
+
+    if any(map(os.environ.get, PROFILE_VARIABLES)) or any(Path().glob("DEFAULT_FAST*_PROFILES.xml")):
+        return
+    with suppress(PackageNotFoundError):  # installed by pip
+        profile = Path(get_package_share_directory("depth_body_detector"), "config", "fastdds.xml")
+        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(profile)))

@@ -53,15 +53,20 @@ def test_a_bad_argument_names_its_cause(robot, name, argument, cause):
     assert process.returncode != 0 and cause in log, log
 
 
-def test_replay_answers_every_frame_and_ends(robot, scene, expected, tmp_path):
+def test_replay_answers_every_frame_and_ends_or_loops(robot, scene, expected, tmp_path):
     with write_bag(tmp_path / "my bag") as bag:
         for index in range(10):
             bag.add_frame(index * 10**8, scene.depth, scene.camera, "/tof/depth")
     process = launch(robot, "replay", f"bag:={tmp_path / 'my bag'}", "rate:=0")
-    robot.wait(lambda: len(robot.answers) == 10)
-    assert_same(robot.answers[-1], expected)
     log = process.communicate(timeout=PATIENCE)[0]
     assert process.returncode == 0 and "10 answered" in log and "Traceback" not in log, log
+
+    robot.pause(0.1)
+    robot.answers.clear()
+    process = launch(robot, "replay", f"bag:={tmp_path / 'my bag'}", "rate:=3", "loop:=true")
+    robot.wait(lambda: len(robot.answers) > 20)
+    assert_same(robot.answers[-1], expected)
+    assert "Traceback" not in robot.interrupt(process) and process.returncode == 0
 
 
 def test_rviz_is_started_in_the_cameras_frame(robot, scene, tmp_path):

@@ -23,6 +23,7 @@ CROWD = ROOT.parent / "shared" / "data" / "recordings" / "crowd"
 def replay(robot, recording, *arguments):
     """Returns the detector, still running."""
     detector = robot.run_detector("-p", "use_sim_time:=true")
+    robot.status()  # so the robot and the detector have found each other
     remap = ("--ros-args", "-r", f"__ns:={robot.namespace}")
     player = robot.run(installed("player_node"), str(recording), "--rate=0", *arguments, *remap)
     while player.poll() is None:
@@ -108,3 +109,12 @@ def test_the_demo(robot, tmp_path):
     assert demo.returncode == 0 and "#1 at" in log, log
     with Image.open(tmp_path / "demo.gif") as animation:
         assert animation.n_frames == 6
+
+
+def test_the_node_has_shared_memory_for_its_image_outputs(robot):
+    detector = robot.run_detector()
+    robot.status()
+    segments = re.findall(r"/dev/shm/fast\w+", Path(f"/proc/{detector.pid}/maps").read_text())
+    if not segments:
+        pytest.skip("the middleware is not Fast DDS with shared memory")
+    assert max(Path(segment).stat().st_size for segment in segments if Path(segment).exists()) >= 16 * 2**20
