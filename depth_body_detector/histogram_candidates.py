@@ -9,9 +9,11 @@ import numpy as np
 
 from .arrays import Array
 from .candidates import project
+from .errors import InputError
 from .frame import Frame
 
 FILTER_LENGTH = 8
+MOST_CENTRES = 250  # several times what a cluttered room gives; each costs the paper's model three inversions
 
 
 @dataclass(frozen=True)
@@ -79,10 +81,20 @@ class HistogramCandidates:
     min_height: float = 0.6  # metres that a column must hold
     reach: float = 0.4  # metres to either side within which a column must be the highest
 
+    def __post_init__(self) -> None:
+        if not min(self.focal, self.bin_width, self.farthest, self.min_height, self.reach) > 0:
+            raise ValueError(f"the lengths of {self} must be positive")
+        if not isinstance(self.spread, int) or self.spread < 0:
+            raise ValueError(f"spread must be a whole number of bins, not {self.spread!r}")
+
     def __call__(self, frame: Frame) -> tuple[Array, Array]:
         """Return (N, 2) centres in pixel edges and their (N,) distances."""
         planes = self.planes(frame)
         centres, distances = self.centres(planes)
+        if len(centres) > MOST_CENTRES:
+            raise InputError(
+                f"the frame gives {len(centres)} candidates, over the limit of {MOST_CENTRES}; is it noise?"
+            )
         return centres * np.divide(frame.shape, planes.bins.shape)[::-1], distances
 
     def planes(self, frame: Frame) -> Planes:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from depth_body_detector import Camera
+from depth_body_detector import Camera, InputError
 from depth_body_detector.frame import Frame
 from depth_body_detector.histogram_candidates import HistogramCandidates, Planes, centre_rows, highest_columns
 
@@ -88,3 +88,15 @@ def test_a_frame_with_nothing_in_range_has_no_candidates():
     frame = Frame(np.full((144, 176), 11000, np.uint16), Camera(125, 125, 87.5, 71.5))
     centres, distances = HistogramCandidates()(frame)
     assert (centres.shape, distances.shape) == ((0, 2), (0,))
+
+
+@pytest.mark.parametrize("values", [{"reach": 0}, {"bin_width": -0.1}, {"spread": 1.5}])
+def test_impossible_values_are_refused(values):
+    with pytest.raises(ValueError, match="must be"):
+        HistogramCandidates(**values)
+
+
+def test_noise_that_would_take_minutes_is_refused():
+    depth = np.random.default_rng(0).integers(500, 9000, (480, 640), np.uint16)
+    with pytest.raises(InputError, match="over the limit"):
+        HistogramCandidates()(Frame(depth, Camera.from_field_of_view(150, depth.shape)))

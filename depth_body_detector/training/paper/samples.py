@@ -133,7 +133,7 @@ def labelled_examples(path: Path) -> Iterator[Example]:
             if image.camera is None:
                 raise InputError("the labelled set gives no intrinsics for it")
             example = Example.labelled(depth, image.camera, image.labels)
-            example.frame.overview(CANDIDATES.focal)  # refuses a frame without readings while its name is at hand
+            _ = example.windows  # refuses an unusable frame while its name is at hand
         yield example
 
 
