@@ -24,6 +24,7 @@ from depth_body_detector.evaluation.timing import time_stages
 
 PEERS = ("yolox_nano", "fastestdet")
 PASSES = 2
+COLUMNS = ("ap50", "miss_at_0.1_fppi", "threshold", "recall", "fppi")
 Frames = list[tuple[Array, Camera]]
 
 
@@ -85,10 +86,8 @@ def main() -> None:
             for box, score in zip(*(peers[name](frame[0]) if name in peers else ours(*frame)), strict=True)
         ]
         threshold = 0.5 if name in peers else detector.min_score
-        f = scorer(folder, found, threshold)
-        print(
-            f"| {name} | {f['ap50']:.3f} | {f['miss_at_0.1_fppi']:.3f} | {threshold} | {f['recall']:.3f} | {f['fppi']:.3f} |"
-        )
+        figures = scorer(folder, found, threshold) | {"threshold": threshold}
+        print(f"| {name} | " + " | ".join(f"{figures[column]:.3f}" for column in COLUMNS) + " |")
 
     print(
         "\n| Peer | Its median ms | Ours | Ratio | Its 99th percentile | Ours | Ratio |\n|---|---|---|---|---|---|---|"

@@ -14,6 +14,7 @@ from .settings import Settings
 MIN_SIDE, MAX_SIDE = 16, 4096  # pixels
 INVALID = 65535  # some drivers' mark for "no return"; also the limit in millimetres of any reading
 REACH = (0.25, 12.0)  # metres; a frame with next to nothing in this range says nothing about people
+LEAST_SIGHT = 0.002  # share of the pixels; a covered camera still gives a few stray readings
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -70,11 +71,11 @@ def to_millimetres(metres: Array) -> Array:
 def check_readings(metres: Array, raw: Array, depth_scale: float) -> None:
     """Refuse a frame that would be answered with "nobody" whoever stood there; `metres` is a sample of `raw`."""
     within_reach = np.count_nonzero((metres > REACH[0]) & (metres < REACH[1]))
-    if within_reach and within_reach >= 0.01 * np.count_nonzero(metres):
+    if within_reach >= max(LEAST_SIGHT * metres.size, 0.01 * np.count_nonzero(metres)):
         return
     values = raw[np.isfinite(raw) & (raw > 0) & (raw != INVALID)]
-    if len(values) < 0.001 * raw.size:
-        raise BlindFrameError("the frame holds no depth readings; is the camera covered or blind?")
+    if len(values) < 2 * LEAST_SIGHT * raw.size:
+        raise BlindFrameError("the frame holds next to no depth readings; is the camera covered or blind?")
     median = float(np.median(values))
     distance = median * (depth_scale or (1 if raw.dtype.kind == "f" else 0.001))
     problem = f"the frame has nothing from {REACH[0]} to {REACH[1]:g} m: its median value {median:g} is {distance:g} m"

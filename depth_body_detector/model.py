@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
+
+import numpy as np
 
 from .arrays import Array
 from .errors import ModelError
@@ -17,6 +19,7 @@ from .settings import Settings
 from .suppression import Suppression
 from .windows import Windows, WindowSizes
 
+Step = TypeVar("Step")
 # Gives (N, 2) centres in pixel edges and (N,) distances.
 CandidateFinder = Callable[[Frame], tuple[Array, Array]]
 # Gives scores (N,), boxes (N, 4) in window units, and bodies (N, rows, columns), `float32`, positive on the body.
@@ -42,17 +45,18 @@ class Model:
         with folder.interpreting():
             if manifest["kind"] not in CLASSIFIER_KINDS:
                 raise ModelError(f"model {folder.path} is of kind {manifest['kind']!r}, which does not take depth")
-            if not 0 <= manifest["threshold"] <= 1:
-                raise ValueError(f"threshold must be from 0 to 1, not {manifest['threshold']}")
             candidates = dict(manifest["candidates"])
-            gate = manifest.get("gate")
+            method = _imported(CANDIDATE_METHODS[candidates.pop("method")])
+            gate = None
+            if "gate.onnx" in manifest["sha256"]:
+                gate = Gate(Network(folder.read("gate.onnx"), settings), _threshold(manifest["gate"]))
             return cls(
-                candidates=_imported(CANDIDATE_METHODS[candidates.pop("method")])(**candidates),
-                windows=WindowSizes(**manifest["windows"]),
-                gate=Gate(Network(folder.read("gate.onnx"), settings), **gate) if gate else None,
+                candidates=_step(method, candidates),
+                windows=_step(WindowSizes, manifest["windows"]),
+                gate=gate,
                 classify=_imported(CLASSIFIER_KINDS[manifest["kind"]])(folder, settings),
-                suppress=Suppression(**manifest["suppression"]),
-                threshold=manifest["threshold"],
+                suppress=_step(Suppression, manifest["suppression"]),
+                threshold=_threshold(manifest),
             )
 
     def propose(self, frame: Frame) -> Windows:
@@ -64,6 +68,21 @@ class Model:
 def load_stack(folder: ModelFolder, settings: Settings) -> Classifier:
     """CNN1, inversion, CNN2 and PCA/SVM in one graph."""
     return Network(folder.read("stack.onnx"), settings)
+
+
+def _threshold(entry: dict[str, Any]) -> float:
+    if not 0 <= entry["threshold"] <= 1:
+        raise ValueError(f"threshold must be from 0 to 1, not {entry['threshold']}")
+    return float(entry["threshold"])
+
+
+def _step(kind: Callable[..., Step], parameters: dict[str, Any]) -> Step:
+    """Check a step's numbers now; later they would fail on every frame."""
+    for name, value in dict(parameters).items():
+        numbers = np.asarray(value)
+        if numbers.dtype.kind not in "biuf" or not np.isfinite(numbers).all():
+            raise ValueError(f"{name} must be a number, not {value!r}")
+    return kind(**parameters)
 
 
 def _imported(name: str) -> Any:

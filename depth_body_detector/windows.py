@@ -6,16 +6,12 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import cv2
 import numpy as np
 
 from .arrays import Array
-from .depth import MAX_SIDE
 from .frame import Frame
 
 OUTSIDE = -1.0  # in a cut window; a hole is 0
-BEYOND = 65533  # marks the outside among raw values; too far to matter as a reading
-ONE_THREAD_PIXELS = 65536  # OpenCV shares out larger jobs among threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,28 +48,24 @@ class Windows:
         places = self._places(shape)
         return places[:, : shape[0]], places[:, shape[0] :]
 
-    def cut_from(self, image: Array, shape: tuple[int, ...], beyond: float = 0) -> Array:
-        """(N, rows, columns) of any image's own values, with `beyond` where it ends."""
-        rows, columns = shape
-        if not len(self):
-            return np.zeros((0, rows, columns), image.dtype)
-        step = max(ONE_THREAD_PIXELS // (rows * columns), 1)
-        if len(self) > step:
-            return np.concatenate(
-                [self[at : at + step].cut_from(image, shape, beyond) for at in range(0, len(self), step)]
-            )
-        pixels = np.floor(np.minimum(np.maximum(self._places(shape), -1), MAX_SIDE)).astype(np.int32)
-        # OpenCV takes pairs of 16-bit columns and rows; as one 32-bit number each, they need a single pass.
-        pairs = (pixels[:, :rows, None] << 16) | (pixels[:, None, rows:] & 0xFFFF)
-        places = pairs.view(np.int16).reshape(-1, columns, 2)
-        return cv2.remap(image, places, None, cv2.INTER_NEAREST, borderValue=beyond).reshape(pairs.shape)  # type: ignore[call-overload]
+    def cut_from(self, image: Array, shape: tuple[int, ...]) -> Array:
+        """(N, rows, columns) of any image's own values, with 0 where it ends."""
+        indices = self._indices(image.shape, shape)
+        return image.take(indices, mode="clip") * (indices >= 0)
 
     def cut(self, frame: Frame, shape: tuple[int, ...]) -> Array:
         """(N, rows, columns) `float32` metres; 0 in holes, `OUTSIDE` beyond the frame."""
-        values = self.cut_from(frame.values, shape, BEYOND)
-        metres = frame.metres(values)
-        np.putmask(metres, values == BEYOND, OUTSIDE)
+        indices = self._indices(frame.shape, shape)
+        metres = frame.metres(frame.values.take(indices, mode="clip"))
+        metres[indices < 0] = OUTSIDE
         return metres
+
+    def _indices(self, image_shape: tuple[int, ...], shape: tuple[int, ...]) -> Array:
+        """(N, rows, columns) indices into the flattened image; negative outside it."""
+        axes, (height, width) = _sampling(*shape)[0], image_shape
+        pixels = np.floor(self._places(shape)).astype(np.intp)
+        pixels[(pixels < 0) | (pixels >= np.array([width, height])[axes])] = -height * width
+        return pixels[:, : shape[0], None] * width + pixels[:, None, shape[0] :]
 
     def _places(self, shape: tuple[int, ...]) -> Array:
         axes, steps = _sampling(*shape)

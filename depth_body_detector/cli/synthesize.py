@@ -32,7 +32,7 @@ class SynthesisSettings(SettingGroup):
         sides = [int(side) for side in re.findall(r"\d+", self.size)] if re.fullmatch(r"\d+[xX]\d+", self.size) else [0]
         if not SIDES[0] <= min(sides) <= max(sides) <= min(SIDES[1], 2 * min(sides)):
             raise InputError(
-                f"size must be like 640x480, with sides from {SIDES[0]} to {SIDES[1]} and at most 2:1, not {self.size!r}"
+                f"size must be like 640x480, each side {SIDES[0]} to {SIDES[1]}, at most 2:1, not {self.size!r}"
             )
         return sides[1], sides[0]
 

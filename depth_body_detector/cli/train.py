@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import os
 import shlex
 from pathlib import Path
 
 from ..errors import InputError
+from ..io.options import ReadingSettings
+from ..settings import Settings
 from ..training.options import TrainingSettings
 from .common import add_frame_settings, frame_settings, needing_extra
 from .flags import add_settings, settings_from
@@ -39,8 +42,12 @@ def run(args: argparse.Namespace) -> int:
     for name in {name for names in RECIPES.values() for name in names} - set(RECIPES[args.recipe]):
         if getattr(args, name):
             raise InputError(f"{_flag(name)} does not apply to the {args.recipe} recipe")
+    if args.recipe != "default" and frame_settings(args) != (Settings(), ReadingSettings()):
+        raise InputError(f"the {args.recipe} recipe takes no reading or detector flags; its data must be ready to use")
     if args.start and not (args.negatives or args.data):
         raise InputError("--from needs something to learn: give --negatives or --data")
+    # Threads that spin while they wait make training many times slower when anything else runs, such as the node.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     with needing_extra("training"):
         _train(args, settings, _command(args))
     print(f"wrote {args.out}")

@@ -44,7 +44,7 @@ ARMS: dict[str, Callable[[Chance], Limb]] = {
     "holding": lambda c: Limb(c(5, 30), c(8, 22), c(60, 95), c(0, 20)),
 }
 STANDING_ARMS = {"down": 8, "bent": 3, "folded": 1, "on_hip": 1, "behind": 0.6, "to_face": 1, "reaching": 1.2}
-ACTIVE_ARMS = {"spread": 3, "raised": 2, "any": 3, "reaching": 1, "down": 1}
+ACTIVE_ARMS = {"spread": 3.0, "raised": 2, "any": 3, "reaching": 1, "down": 1}
 SEATED_ARMS = {
     "on_lap": 4,
     "on_desk": 3,

@@ -20,7 +20,7 @@ LEVEL_VIEW = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])  # optical axes of a
 @dataclass(frozen=True, eq=False)
 class View:
     camera: Camera
-    shape: tuple[int, int]
+    shape: tuple[int, ...]
     pose: Array  # 4x4, optical frame to world
 
     def project(self, point: Array) -> tuple[float, float, float]:

@@ -154,7 +154,7 @@ def inpainted(e: Exposure, reach: float) -> None:
     e.depth = cv2.medianBlur(np.minimum(e.depth, max(12, reach)), style.choice([3, 5]))
     e.wobble(style(0.3, 1.2), style(2, 6))
     e.blur(style.log(0.4, 1.6))
-    e.depth *= 1 + style(0.001, 0.008) * e.field(style(2, 12))
+    e.depth = e.depth * (1 + style(0.001, 0.008) * e.field(style(2, 12)))
     if style.odds(0.5):
         step = style(0.008, 0.04)
         e.depth = np.rint(e.depth / step) * step

@@ -41,7 +41,7 @@ WEIGHTS = "weights.safetensors"
 FEWEST_SCENES = 50
 COMPONENTS = 48
 GATE_THRESHOLDS = (0.04, 0.07, 0.1, 0.14, 0.2)  # the strictest is taken that adds at most
-GATE_LOSS = 0.008  # this to the held-back miss rate
+GATE_LOSS = 0.003  # this to the held-back miss rate
 FALSE_ALARMS = 0.05  # a held-back frame, at the threshold; these scenes are far more cluttered than most real ones
 
 

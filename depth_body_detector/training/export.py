@@ -86,13 +86,13 @@ def export_stack(network: StackNetwork, svm: tuple[Array, float] | None) -> byte
     rebuilt = _layers(graph, [network.inversion], graph("Concat", fine, coarse, axis=1))
     features = _features(graph, _layers(graph, network.cnn2, rebuilt))
 
-    blocks = graph(
-        "DepthToSpace", graph("Cast", graph("Slice", rebuilt, [0], [4], [1]), to=onnx.TensorProto.FLOAT), blocksize=2
-    )
-    level = graph(
-        "Sub", graph("Reshape", blocks, [-1, *BODY_SHAPE]), np.float32(networks.BODY_LEVEL / ACTIVATION_CODE[0])
-    )
-    graph("Mul", level, np.float32(networks.BODY_GAIN * ACTIVATION_CODE[0]), name="bodies")
+    # Pick the body's channel out of the blocks; ONNX Runtime holds them channels last, so the transpose is free.
+    rows, columns = np.indices(BODY_SHAPE)
+    blocks = (rows // 2 * (BODY_SHAPE[1] // 2) + columns // 2) * network.inversion.conv.out_channels
+    flat = graph("Flatten", graph("Transpose", rebuilt, perm=[0, 2, 3, 1]))
+    body = graph("Gather", flat, blocks + rows % 2 * 2 + columns % 2, axis=1)
+    level = np.uint8(networks.BODY_LEVEL / ACTIVATION_CODE[0])
+    graph("DequantizeLinear", body, networks.BODY_GAIN * ACTIVATION_CODE[0], level, name="bodies")
     weight, bias = _arrays(network.head)
     _boxes(graph, features, weight[1:], bias[1:])
     first: dict[str, tuple[int, ...]]

@@ -94,6 +94,7 @@ def _recordings(paths: Sequence[Path], given: Sources, with_labels: bool) -> lis
                     raise InputError(f"{source}: it has labelled people, so it belongs under --data, not --negatives")
                 if number % stride < 1:
                     depth, camera = recorded.load()
+                    assert camera  # only colour has none
                     with naming(source):
                         scenes += _scene(depth, camera, recorded.labels or [], given.frames)
         if not scenes:

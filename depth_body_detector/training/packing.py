@@ -14,7 +14,7 @@ OFFSETS = (SPAN * _SIGNED * np.abs(_SIGNED)).astype(np.float32)  # metres from t
 
 
 def packed(depth: Array, distances: Array) -> Array:
-    offsets = ((depth - distances[:, None, None].astype(np.float32)) / SPAN).clip(-1, 1)
+    offsets = np.clip((depth - distances[:, None, None].astype(np.float32)) / SPAN, -1, 1)
     codes = (np.copysign(np.sqrt(np.abs(offsets)), offsets) * STEPS + (PLANE_CODE + 0.5)).astype(np.uint8)
     codes[depth == 0], codes[depth == OUTSIDE] = HOLE_CODE, OUTSIDE_CODE
     return codes

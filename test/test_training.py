@@ -1,0 +1,160 @@
+"""The default recipe: its export, its data, resuming, and whole runs of the command."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from io_support import Command
+
+for module in ("torch", "onnx", "sklearn", "numba", "safetensors"):
+    pytest.importorskip(module)
+
+import onnx
+import safetensors.torch
+import torch
+
+from depth_body_detector import Detector, InputError
+from depth_body_detector.detections import box_overlaps
+from depth_body_detector.evaluation.timing import SAMPLE, sample_frames
+from depth_body_detector.manifest import ModelFolder
+from depth_body_detector.synthetic import output
+from depth_body_detector.synthetic.scenes import render_scene
+from depth_body_detector.synthetic.sequences import render_sequence
+from depth_body_detector.training import fitting, material
+from depth_body_detector.training.augmentation import varied
+from depth_body_detector.training.checkpoints import Checkpoints, load_weights
+from depth_body_detector.training.export import export_gate
+from depth_body_detector.training.losses import gate_loss
+from depth_body_detector.training.networks import GateNetwork, StackNetwork
+from depth_body_detector.training.packing import packed, unpacked
+from depth_body_detector.training.samples import PERSON, harvest, joined
+from depth_body_detector.training.store import Store
+
+
+@pytest.fixture(scope="module")
+def windows():
+    gate = Detector.load().model.gate
+    return [joined(part) for part in zip(*(harvest(render_scene(n), gate, None) for n in range(30)), strict=True)]
+
+
+def both_ways(name, network, graph, samples):
+    load_weights(network, safetensors.torch.load(ModelFolder.open("default").read("weights.safetensors")), name)
+    depth, geometry = unpacked(samples["depth"], samples["geometry"][:, 2]), samples["geometry"]
+    with torch.no_grad():
+        trained = network.eval()(torch.from_numpy(depth)[:, None], torch.from_numpy(geometry))
+    return [tensor.numpy() for tensor in trained], graph.run(depth, geometry)
+
+
+def test_the_shipped_gate_agrees_with_its_network(windows):
+    network = GateNetwork()
+    (logits, boxes, offsets), exported = both_ways("gate", network, Detector.load().model.gate.network, windows[0])
+    people = windows[0]["role"] == PERSON
+    assert np.abs(1 / (1 + np.exp(-logits)) - exported[0]).mean() < 0.02
+    assert box_overlaps(boxes, exported[1])[people].mean() > 0.9
+    assert np.abs(windows[0]["geometry"][:, 2] + offsets - exported[2])[people].mean() < 0.02
+    assert export_gate(network) == ModelFolder.open("default").read("gate.onnx")
+
+
+def test_the_shipped_stack_agrees_with_its_network(windows):
+    (logits, boxes, bodies), exported = both_ways("stack", StackNetwork(), Detector.load().model.classify, windows[1])
+    assert np.corrcoef(1 / (1 + np.exp(-logits)), exported[0])[0, 1] > 0.95  # the SVM has replaced the head
+    assert box_overlaps(boxes, exported[1]).mean() > 0.93
+    assert ((bodies > 0) == (exported[2] > 0)).mean() > 0.99
+
+
+@pytest.mark.parametrize("name", ["gate.onnx", "stack.onnx"])
+def test_no_pair_of_products_can_overflow_without_vnni(name):
+    graph = onnx.load_from_string(ModelFolder.open("default").read(name)).graph
+    weights = [onnx.numpy_helper.to_array(c) for c in graph.initializer if c.data_type == onnx.TensorProto.INT8]
+    assert 0 < 2 * 255 * max(int(np.abs(weight).max()) for weight in weights) < 2**15
+
+
+@given(st.floats(-1.3, 1.3), st.floats(1.4, 9))
+def test_packing_keeps_depth_holes_and_the_outside(offset, distance):
+    depth, distances = np.array([[[distance + offset, 0, -1]]], np.float32), np.array([distance], np.float32)
+    np.testing.assert_allclose(unpacked(packed(depth, distances), distances), depth, atol=0.013)
+
+
+def test_variation_moves_boxes_with_their_bodies():
+    torch.manual_seed(0)
+    body = torch.zeros(64, 32, 24, dtype=torch.bool)
+    body[:, 8:24, 3:12] = True
+    box = torch.tensor([[3 / 24, 8 / 32, 12 / 24, 24 / 32]]).repeat(64, 1) - 0.5
+    codes = torch.full((64, 64, 48), 129, dtype=torch.uint8)
+    batch = varied({"depth": codes, "geometry": torch.ones(64, 3), "role": torch.ones(64), "box": box, "body": body})
+    for mask, box in zip(batch["body"], batch["box"], strict=True):
+        middle = (mask.nonzero().float().mean(dim=0).flip(0) + 0.5) / torch.tensor([24, 32]) - 0.5
+        np.testing.assert_allclose(middle, (box[:2] + box[2:]) / 2, atol=0.04)
+
+
+def test_an_interrupted_phase_goes_on_where_it_stopped(tmp_path, windows, monkeypatch):
+    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
+    store, losses = Store(1000, fitting.device()), []
+    store.add(windows[0])
+    monkeypatch.setattr(fitting, "_prepared", lambda step: step() or step)  # so that every step calls the loss
+
+    def run(stop_at):
+        def loss(network, batch):
+            if len(losses) == stop_at:
+                raise KeyboardInterrupt
+            value, logits = gate_loss(network, batch)
+            losses.append(value.item())
+            return value, logits
+
+        phase = fitting.Phase("gate", 40 * 64, 64, 5e-3)
+        fitting.fit(GateNetwork(), loss, store, phase, Checkpoints(tmp_path / "model", "same"))
+
+    with pytest.raises(KeyboardInterrupt):
+        run(stop_at=31)
+    run(stop_at=None)
+    assert len(losses) == 40 + 2  # each start makes one step at rate zero
+    assert np.mean(losses[32:35]) < 0.8 * np.mean(losses[:3])
+    with pytest.raises(InputError, match="other settings"):
+        Checkpoints(tmp_path / "model", "another")
+
+
+def test_labelled_frames_give_bodies_and_empty_ones_rooms(tmp_path):
+    scenes = [*render_sequence(1, 10, people=1), *render_sequence(1, 10, people=0)]
+    output.write_set(tmp_path / "set", scenes, 20, "test")
+    training, held_back = material.load(material.Sources(data=(tmp_path / "set",)))
+    assert (len(training.labelled), len(training.scans.rooms), len(held_back.scans.rooms)) == (10, 8, 2)
+    owners = training.labelled[0].owners
+    assert np.count_nonzero(owners) == pytest.approx(np.count_nonzero(scenes[0].owners), rel=0.35)
+    with pytest.raises(InputError, match="belongs under --data"):
+        material.load(material.Sources(negatives=(tmp_path / "set",)))
+
+
+def test_training_from_rendered_scenes_alone(tmp_path, capsys):
+    assert Command(capsys)("train", "--out", tmp_path / "new", "--scenes", 60, "--views", 100, "--jobs", 2) == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["new"]
+    assert "--scenes 60 --views 100 --seed 0" in (tmp_path / "new/README.md").read_text()
+    assert len(Detector.load(tmp_path / "new", min_score=0).detect(*sample_frames(320)[0]))
+
+
+def test_adapting_keeps_the_people(tmp_path, capsys):
+    output.write_recording(tmp_path / "site", render_sequence(5, 12, people=0, moving=True), 12, 30)
+    flags = ["--negatives", tmp_path / "site", "--scenes", 100, "--views", 10, "--jobs", 2]
+    assert Command(capsys)("train", "--from", "default", "--out", tmp_path / "mine", *flags) == 0
+    assert len(Detector.load(tmp_path / "mine").detect(*sample_frames(320)[3])) == 3
+    credits = json.loads((tmp_path / "mine/manifest.json").read_text())["training"]["data"]
+    assert credits == [*ModelFolder.open("default").manifest["training"]["data"], "`site`"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--from", "default"], "needs something to learn"),
+        (["--from", "silhouette", "--negatives", SAMPLE], "of the default recipe"),
+        (["--negatives", "nowhere"], "nowhere: no such file"),
+        (["--data", SAMPLE], "takes labelled sets"),
+        (["--recipe", "paper", "--from", "default"], "--from does not apply"),
+        (["--scenes", 3], "at least 50"),
+    ],
+)
+def test_bad_requests_are_refused_before_any_work(tmp_path, capsys, flags, cause):
+    command = Command(capsys)
+    assert command("train", "--out", tmp_path / "model", *flags) == 1
+    assert cause in command.err
+    assert not list(tmp_path.iterdir())
