@@ -18,7 +18,9 @@ setup(
     license=PACKAGE.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "models/*/*", "synthetic/*.npz", "vision_msgs/*.msg", "evaluation/*.html"]},
+    package_data={
+        NAME: ["py.typed", "models/*/*", "sample/*", "synthetic/*.npz", "vision_msgs/*.msg", "evaluation/*.html"]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -36,7 +38,6 @@ setup(
         "onnxruntime>=1.12",
         "opencv-python-headless>=4.5",
         "pillow",
-        "pycocotools",
         "pyyaml",
         "rosbags>=0.11",
         "scipy>=1.8",
@@ -46,7 +47,7 @@ setup(
         "synthesis": ["numba"],
         "training": ["numba", "onnx", "safetensors", "scikit-learn", "torch"],
         "cluster": ["dask[distributed]"],
-        "test": ["hypothesis", "pytest"],  # colcon chooses pytest by this
+        "test": ["hypothesis", "pycocotools", "pytest"],  # colcon chooses pytest by this
     },
     entry_points={
         "console_scripts": [

@@ -21,6 +21,7 @@ def launch(robot, name, *arguments, **options):
 
 def test_a_preset_finds_people_and_ctrl_c_ends_it(robot, scene, expected):
     process = launch(robot, "detect", "camera:=realsense")
+    robot.status()
     robot.calibrate(info(scene.camera, scene.depth.shape), "camera/camera/depth/camera_info")
     assert_same(robot.ask(scene.depth, "camera/camera/depth/image_rect_raw"), expected)
     log = robot.interrupt(process)
@@ -79,6 +80,7 @@ def test_rviz_is_started_in_the_cameras_frame(robot, scene, tmp_path):
         (tmp_path / name).chmod(0o755)
     prefixes = f"{tmp_path}:{os.environ['AMENT_PREFIX_PATH']}"
     launch(robot, "detect", "rviz:=true", env=os.environ | {"AMENT_PREFIX_PATH": prefixes})
+    robot.status()
     robot.connect(scene)
     robot.ask(scene.depth)
     robot.wait((tmp_path / "given").exists)

@@ -97,6 +97,7 @@ def test_an_idle_node_does_not_spin(robot, scene):
         return sum("R (running)" in text for text in texts)
 
     detector = robot.run_detector("-p", "threads:=2")
+    robot.status()
     robot.connect(scene)
     robot.ask(scene.depth)
     robot.wait(lambda: running_threads() == 0, "every thread to sleep")

@@ -70,8 +70,8 @@ def test_threshold_and_range_change_at_run_time(robot, scene, expected):
     assert robot.ask(scene.depth).detections == []
     assert robot.set("max_range", 10.0).successful
     assert_same(robot.ask(scene.depth), expected)
-    assert robot.set("min_score", 0).successful
-    assert len(robot.ask(scene.depth).detections) > len(expected)
+    assert robot.set("min_score", 1).successful
+    assert_same(robot.ask(scene.depth), expected[expected.scores >= 1])
 
 
 def test_bad_changes_are_refused_with_their_cause(robot, scene, expected):
