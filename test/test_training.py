@@ -1,5 +1,7 @@
 """The default recipe: its export, its data, resuming, and whole runs of the command."""
 
+# ruff: noqa: E402
+
 import json
 
 import numpy as np
