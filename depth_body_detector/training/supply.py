@@ -7,7 +7,7 @@ import os
 import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -104,7 +104,12 @@ class Workers:
         """Results shard by shard, in order; the workers stay a little ahead."""
         pending: deque[Future[Result]] = deque()
         for numbers in shards(scenes):
-            pending.append(self._executor.submit(task, numbers))
+            # A worker that starts now inherits the mask, so that Ctrl-C is the trainer's alone to handle.
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            try:
+                pending.append(self._executor.submit(task, numbers))
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, before)
             if len(pending) > 8 * self._count:
                 yield pending.popleft().result()
         while pending:
@@ -121,12 +126,13 @@ def start_workers(count: int) -> Iterator[Workers]:
     executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _prepare_worker)
     try:
         yield Workers(executor, count)
+    except BrokenExecutor as error:
+        raise InputError("a rendering process was killed, perhaps for memory; go on with fewer --jobs") from error
     finally:
         executor.shutdown(cancel_futures=True)
 
 
 def _prepare_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the trainer's to handle
     os.nice(2)
     cv2.setNumThreads(1)
     threadpool_limits(1)
