@@ -49,9 +49,8 @@ def main() -> None:
             candidate, gated, hit, visible, errors = np.array(people[name], float).T
             cells = [f"{share.mean():.3f}" for share in (candidate, gated, hit, hit[visible >= 0.5])]
         error_text = f"{np.nanmedian(errors):.3f}" if people[name] else ""
-        print(
-            f"| `{name}` | {len(people[name])} | {' | '.join(cells)} | {np.mean(false_alarms[name]):.2f} | {error_text} |"
-        )
+        row = [f"`{name}`", str(len(people[name])), *cells, f"{np.mean(false_alarms[name]):.2f}", error_text]
+        print(f"| {' | '.join(row)} |")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 import shlex
 from pathlib import Path
 
@@ -46,8 +45,6 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"the {args.recipe} recipe takes no reading or detector flags; its data must be ready to use")
     if args.start and not (args.negatives or args.data):
         raise InputError("--from needs something to learn: give --negatives or --data")
-    # Threads that spin while they wait make training many times slower when anything else runs, such as the node.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     with needing_extra("training"):
         _train(args, settings, _command(args))
     print(f"wrote {args.out}")

@@ -76,6 +76,8 @@ def train(out: Path, sources: material.Sources, settings: TrainingSettings, star
     if count < FEWEST_SCENES:
         raise InputError(f"scenes must be at least {FEWEST_SCENES}, not {count}")
     torch.manual_seed(settings.seed)
+    # torch's threads spin at barriers, so one that loses its core, to a renderer or the node, slows all twentyfold.
+    torch.set_num_threads(min(torch.get_num_threads(), max(joblib.cpu_count() // 2, 1)))
     gate, stack = GateNetwork(), StackNetwork()
     parent = _load_start(start, gate, stack) if start else None
     material.load(sources)  # refuse bad data before any work

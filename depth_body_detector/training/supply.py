@@ -133,6 +133,6 @@ def start_workers(count: int) -> Iterator[Workers]:
 
 
 def _prepare_worker() -> None:
-    os.nice(2)
+    os.nice(10)
     cv2.setNumThreads(1)
     threadpool_limits(1)
