@@ -26,7 +26,7 @@ class Declaration:
 
     def checked(self, name: str, value: Any) -> Any:
         """Return the value in this setting's type: 1 stands for 1.0, and 90.0 for 90."""
-        kind: type = type(self.default)
+        kind: Any = type(self.default)
         if isinstance(value, os.PathLike):
             value = os.fspath(value)
         is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
@@ -35,7 +35,7 @@ class Declaration:
         if type(value) is not kind:
             wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}[kind]
             raise InputError(f"{name} must be {wanted}, not {value!r}")
-        if self.limits and not self.limits[0] <= float(value) <= self.limits[1]:
+        if self.limits and not self.limits[0] <= value <= self.limits[1]:
             raise InputError(f"{name} must be from {self.limits[0]:g} to {self.limits[1]:g}, not {value!r}")
         if self.choices and value not in self.choices:
             raise InputError(f"{name} must be one of {', '.join(map(str, self.choices))}, not {value!r}")

@@ -62,7 +62,7 @@ def test_the_shipped_gate_agrees_with_its_network(windows):
 def test_the_shipped_stack_agrees_with_its_network(windows):
     (logits, boxes, bodies), exported = both_ways("stack", StackNetwork(), Detector.load().model.classify, windows[1])
     assert np.corrcoef(1 / (1 + np.exp(-logits)), exported[0])[0, 1] > 0.95  # the SVM has replaced the head
-    assert box_overlaps(boxes, exported[1]).mean() > 0.93
+    assert box_overlaps(boxes, exported[1])[windows[1]["role"] == PERSON].mean() > 0.94  # things have no box to learn
     assert ((bodies > 0) == (exported[2] > 0)).mean() > 0.99
 
 
