@@ -3,6 +3,6 @@
 /**:
   ros__parameters:
     depth_topic: /camera/depth/image_raw
-    min_score: 0.6
+    min_score: 0.7
     max_range: 6.0
     rotation: 0
