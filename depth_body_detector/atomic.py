@@ -10,6 +10,11 @@ from pathlib import Path
 from .errors import InputError
 
 
+def is_occupied(path: Path) -> bool:
+    """Whether putting a folder here would destroy something."""
+    return path.exists() and (not path.is_dir() or any(path.iterdir()))
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a place to build a file or folder, which takes the place of `path` only if the block succeeds.

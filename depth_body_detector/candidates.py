@@ -46,7 +46,7 @@ class RidgeCandidates:
         stride = pixel_width / frame.camera.fx / self.column_width  # columns that a pixel spans at one metre
         deepest = float(depths.max())
         middle = int(columns / 2 * stride * deepest) + 6  # with room for the filter
-        shape = (int(math.log1p(deepest / self.plane_offset) / self.plane_growth) + 3, 2 * middle + 1)
+        shape = (self._planes_to(deepest), 2 * middle + 1)
 
         planes = (np.log(depths * (1 / self.plane_offset) + 1) * (1 / self.plane_growth)).astype(np.int32).ravel()
         bearings = np.arange(0.5 - columns / 2, columns / 2, dtype=np.float32) * stride
@@ -69,10 +69,13 @@ class RidgeCandidates:
         )
         return centres, distances
 
+    def _planes_to(self, depth: float) -> int:
+        """How many planes reach this far, with room for the filter."""
+        return int(math.log1p(depth / self.plane_offset) / self.plane_growth) + 3
+
     @cached_property
     def _distances(self) -> Array:
-        count = int(math.log1p(self.farthest / self.plane_offset) / self.plane_growth) + 3
-        return np.expm1((np.arange(count) + 0.5) * self.plane_growth) * self.plane_offset
+        return np.expm1((np.arange(self._planes_to(self.farthest)) + 0.5) * self.plane_growth) * self.plane_offset
 
     @cached_property
     def _min_heights(self) -> Array:

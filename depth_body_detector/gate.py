@@ -37,8 +37,13 @@ class Gate:
     def __call__(self, frame: Frame, windows: Windows) -> Windows:
         if not len(windows):
             return windows
-        scores, boxes, distances = self.network(frame, windows)
+        return fitted_windows(frame, *self.survivors(frame, windows, *self.network(frame, windows)))
+
+    def survivors(
+        self, frame: Frame, windows: Windows, scores: Array, boxes: Array, distances: Array
+    ) -> tuple[Array, Array]:
+        """From the network's outputs, one box in pixel edges and one distance for each thing that passes."""
         passed = (scores >= self.threshold).nonzero()[0]
         boxes, distances = inside(frame, windows.to_pixels(boxes)[passed]), distances[passed]
         kept = SAME_GUESS(boxes, scores[passed], distances)
-        return fitted_windows(frame, boxes[kept], distances[kept])
+        return boxes[kept], distances[kept]

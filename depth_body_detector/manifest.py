@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .atomic import replacing
+from .atomic import is_occupied, replacing
 from .errors import ModelError
 
 FORMAT_VERSION = 1
@@ -69,9 +69,16 @@ class ModelFolder:
             raise ModelError(f"model {self.path}: {MANIFEST} is damaged: {error}") from error
 
 
+def threshold_in(entry: Mapping[str, Any]) -> float:
+    """The checked threshold of a manifest, or of its gate."""
+    if not 0 <= entry["threshold"] <= 1:
+        raise ValueError(f"threshold must be from 0 to 1, not {entry['threshold']}")
+    return float(entry["threshold"])
+
+
 def check_replaceable(path: Path) -> None:
     """Refuse to put a model in the place of anything but another model."""
-    if path.exists() and not (path / MANIFEST).is_file() and (not path.is_dir() or any(path.iterdir())):
+    if not (path / MANIFEST).is_file() and is_occupied(path):
         raise ModelError(f"{path} exists and is not a model folder; choose another place")
 
 

@@ -13,7 +13,7 @@ from .arrays import Array
 from .errors import ModelError
 from .frame import Frame
 from .gate import Gate
-from .manifest import ModelFolder
+from .manifest import ModelFolder, threshold_in
 from .network import Network
 from .settings import Settings
 from .suppression import Suppression
@@ -49,14 +49,14 @@ class Model:
             method = _imported(CANDIDATE_METHODS[candidates.pop("method")])
             gate = None
             if "gate.onnx" in manifest["sha256"]:
-                gate = Gate(Network(folder.read("gate.onnx"), settings), _threshold(manifest["gate"]))
+                gate = Gate(Network(folder.read("gate.onnx"), settings), threshold_in(manifest["gate"]))
             return cls(
                 candidates=_step(method, candidates),
                 windows=_step(WindowSizes, manifest["windows"]),
                 gate=gate,
                 classify=_imported(CLASSIFIER_KINDS[manifest["kind"]])(folder, settings),
                 suppress=_step(Suppression, manifest["suppression"]),
-                threshold=_threshold(manifest),
+                threshold=threshold_in(manifest),
             )
 
     def propose(self, frame: Frame) -> Windows:
@@ -68,12 +68,6 @@ class Model:
 def load_stack(folder: ModelFolder, settings: Settings) -> Classifier:
     """CNN1, inversion, CNN2 and PCA/SVM in one graph."""
     return Network(folder.read("stack.onnx"), settings)
-
-
-def _threshold(entry: dict[str, Any]) -> float:
-    if not 0 <= entry["threshold"] <= 1:
-        raise ValueError(f"threshold must be from 0 to 1, not {entry['threshold']}")
-    return float(entry["threshold"])
 
 
 def _step(kind: Callable[..., Step], parameters: dict[str, Any]) -> Step:

@@ -20,11 +20,6 @@ class Windows:
     sizes: Array  # (N, 2) width and height in pixels
     distances: Array  # (N,) metres
 
-    @classmethod
-    def around(cls, frame: Frame, centres: Array, metres: Array, distances: Array) -> Windows:
-        """Windows whose (N, 2) width and height are given in metres."""
-        return cls(centres, metres * frame.focal / distances[:, None], distances)
-
     def __len__(self) -> int:
         return len(self.distances)
 

@@ -22,3 +22,12 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("needs the third-party data in ../shared, which is not part of the project")
     return SHARED
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Runs the command line in an empty folder."""
+    from io_support import Command  # here, so that the tests that need no model do not load one
+
+    monkeypatch.chdir(tmp_path)
+    return Command(capsys)

@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from io_support import Command, image, lines_of, png, scene, stamp, still, write_ros2
+from io_support import image, lines_of, png, scene, stamp, still, write_ros2
 
 from depth_body_detector import Detector
 from depth_body_detector.cli.main import COMMANDS
@@ -26,12 +26,6 @@ from depth_body_detector.settings import Settings
 
 DEPTH, CAMERA, PEOPLE = scene()
 PROGRAM = [sys.executable, "-m", "depth_body_detector"]
-
-
-@pytest.fixture
-def command(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return Command(capsys)
 
 
 @pytest.fixture

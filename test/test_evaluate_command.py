@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from io_support import TOPIC, Command, image, scene, stamp, still, write_ros1, write_ros2
+from io_support import TOPIC, image, scene, stamp, still, write_ros1, write_ros2
 from rosbags import rosbag1
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
@@ -28,12 +28,6 @@ NEAR = Label((10, 10, 60, 200), position=(0, 0, 1.5), posture="standing", kind="
 FAR = Label((200, 80, 230, 150), position=(1, 0, 6), posture="sitting", kind="child", visible_share=0.4)
 GHOST = Label((100, 0, 140, 40), score=0.7)
 HOSTILE = "<script>document.title='run'</script>$a_{$"
-
-
-@pytest.fixture
-def command(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return Command(capsys)
 
 
 @pytest.fixture

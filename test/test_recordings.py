@@ -11,7 +11,6 @@ import pytest
 from io_support import (
     INFO,
     TOPIC,
-    Command,
     assert_same_people,
     cloud,
     compressed,
@@ -37,11 +36,6 @@ from depth_body_detector.io.recordings import open_recording
 DEPTH, CAMERA, PEOPLE = scene()
 METRES = DEPTH.astype(np.float32) / 1000
 GREY = image((DEPTH >> 5).astype(np.uint8), "mono8")
-
-
-@pytest.fixture
-def command(capsys):
-    return Command(capsys)
 
 
 @pytest.fixture

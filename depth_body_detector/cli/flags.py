@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Collection
 from typing import Any
 
 from ..settings import Group, SettingGroup
 
 
-def add_settings(parser: argparse._ActionsContainer, group: type[SettingGroup], skip: Collection[str] = ()) -> None:
+def add_settings(parser: argparse._ActionsContainer, group: type[SettingGroup]) -> None:
     """Add `--min-score` for `min_score`, and so on."""
     for name, declaration in group.declarations().items():
-        if name in skip:
-            continue
         default, text = declaration.default, declaration.description.replace("%", "%%")
         details: dict[str, Any]
         if isinstance(default, bool):

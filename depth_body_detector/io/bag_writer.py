@@ -11,7 +11,7 @@ import numpy as np
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from ..arrays import Array
-from ..atomic import replacing
+from ..atomic import is_occupied, replacing
 from ..camera import Camera
 from ..depth import checked_depth
 from ..detections import Detections
@@ -61,7 +61,7 @@ def write_bag(folder: Path, storage: str = "mcap") -> Iterator[BagWriter]:
     """Write a whole bag, or nothing. `storage` is "mcap" (compressed) or "sqlite3"."""
     metadata = folder / "metadata.yaml"
     is_ours = metadata.is_file() and f"written_by: {SIGNATURE}".encode() in metadata.read_bytes()
-    if folder.exists() and not is_ours and (not folder.is_dir() or any(folder.iterdir())):
+    if not is_ours and is_occupied(folder):
         raise InputError(f"{folder} exists and is not an earlier output; choose another place")
     with replacing(folder) as draft:
         # Version 8 is the last whose metadata Humble reads.

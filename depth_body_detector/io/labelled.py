@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..atomic import replacing
+from ..atomic import is_occupied, replacing
 from ..camera import Camera
 from ..depth import to_millimetres
 from ..detections import Detections
@@ -191,7 +191,7 @@ class LabelledSetWriter:
 @contextmanager
 def write_labelled_set(folder: Path, description: str, **info: Any) -> Iterator[LabelledSetWriter]:
     """Write a whole set, or nothing. An existing set may hold corrections, so it is never replaced."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if is_occupied(folder):
         raise InputError(f"{folder} exists and is not empty; remove it or choose another place")
     with replacing(folder) as draft:
         draft.mkdir()

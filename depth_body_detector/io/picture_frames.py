@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from ..errors import InputError
@@ -28,8 +28,12 @@ def in_natural_order(folder: Path) -> list[Path]:
     return sorted((path for path in sorted(folder.iterdir()) if not path.name.startswith(".")), key=key)
 
 
+def is_picture(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not path.is_dir()
+
+
 def pictures_in(folder: Path, colour: bool) -> list[Path]:
-    pictures = [path for path in in_natural_order(folder) if path.suffix.lower() in SUFFIXES and not path.is_dir()]
+    pictures = [path for path in in_natural_order(folder) if is_picture(path)]
     pictures = [path for path in pictures if not path.name.endswith(ANNOTATED)]
     # JPEG files beside depth frames are their colour images.
     return pictures if colour else [path for path in pictures if path.suffix.lower() in DEPTH_SUFFIXES] or pictures
@@ -45,6 +49,7 @@ class PictureFrames:
     ) -> None:
         self._images, self._settings, self._colour, self._labelled = images, settings, colour, labelled
         self._given = given_camera(settings)
+        self._from_file = cache(lambda path: given_camera(replace(settings, camera=str(path))))
 
     def __call__(self) -> Iterator[RecordedFrame]:
         fps = self._settings.fps
@@ -68,7 +73,7 @@ class PictureFrames:
             return pixels, image.camera
         camera = self._given
         if camera is None and (beside := image.path.with_name(CALIBRATION)).is_file():
-            camera = given_camera(replace(self._settings, camera=str(beside)))
+            camera = self._from_file(beside)
         if camera is None:
             raise InputError(f"missing intrinsics; {NO_INTRINSICS}")
         return pixels, camera(pixels.shape)

@@ -16,8 +16,7 @@ from .faults import naming
 from .frames import Recording
 from .labelled import CALIBRATION, annotations_file, read_labelled_set
 from .options import ReadingSettings
-from .picture_frames import PictureFrames, in_natural_order, pictures_in, unlabelled
-from .pictures import SUFFIXES
+from .picture_frames import PictureFrames, in_natural_order, is_picture, pictures_in, unlabelled
 
 AS_RECORDED = ReadingSettings()
 KINDS = "a bag (.bag, .mcap, .db3 or a rosbag2 folder), a picture (PNG, TIFF, .npy), a folder of these or a COCO file"
@@ -46,7 +45,7 @@ class Source:
         if annotations := annotations_file(path):
             files = [annotations, *(image.path for image in read_labelled_set(path))]
         else:
-            is_part = is_bag if is_bag(path) else _is_picture
+            is_part = is_bag if is_bag(path) else is_picture
             files = list(filter(is_part, in_natural_order(path))) if path.is_dir() else list(self.paths)
         return [*files, *sorted({file.with_name(CALIBRATION) for file in files})]
 
@@ -57,7 +56,7 @@ class Source:
 def sources(inputs: Sequence[Path]) -> list[Source]:
     """The recordings among a command's inputs. A folder of recordings stands for all of them."""
     found: list[Source] = []
-    for (are_pictures, _), paths in groupby(inputs, key=lambda path: (_is_picture(path), path.is_absolute())):
+    for (are_pictures, _), paths in groupby(inputs, key=lambda path: (is_picture(path), path.is_absolute())):
         if are_pictures:
             found.append(Source(tuple(paths)))
         else:
@@ -87,7 +86,7 @@ def open_recording(
                 frames = BagFrames(bag, settings, colour, own_units)
             yield Recording(bag.counts[frames.topic], frames, settings.every)
     else:
-        files = pictures_in(path, colour) if path.is_dir() else list(filter(_is_picture, paths))
+        files = pictures_in(path, colour) if path.is_dir() else list(filter(is_picture, paths))
         if not files:
             cause = "the folder holds no frames" if path.is_dir() else "unknown kind of file"
             raise InputError(f"{path}: {cause}; an input is {KINDS}")
@@ -104,10 +103,6 @@ def holds_colour(source: Source, settings: ReadingSettings) -> bool:
     return False
 
 
-def _is_picture(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES and not path.is_dir()
-
-
 def _within(path: Path) -> list[Path]:
     if not os.access(path, os.R_OK):
         return [path]
@@ -116,6 +111,6 @@ def _within(path: Path) -> list[Path]:
     if annotations_file(path) or is_bag(path):
         return [path]
     entries = in_natural_order(path)
-    has_pictures = any(map(_is_picture, entries))  # then its subfolders are previews or masks, not recordings
+    has_pictures = any(map(is_picture, entries))  # then its subfolders are previews or masks, not recordings
     inner = [entry for entry in entries if is_bag(entry) or (entry.is_dir() and not has_pictures)]
     return [path] * has_pictures + [recording for entry in inner for recording in _within(entry)]

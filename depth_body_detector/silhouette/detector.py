@@ -12,7 +12,7 @@ from ..arrays import Array
 from ..depth import check_size
 from ..detections import Detections
 from ..errors import InputError, ModelError
-from ..manifest import ModelFolder
+from ..manifest import ModelFolder, threshold_in
 from ..settings import MODELS_THRESHOLD, Settings, require_known
 from ..suppression import Suppression
 from .edges import BODY_ROWS, WINDOW, colour_edges
@@ -36,11 +36,10 @@ class SilhouetteDetector:
         """Load a shipped model by name, or a model folder. The one setting is `min_score`."""
         folder = ModelFolder.open(model)
         with folder.interpreting():
-            kind, threshold = folder.manifest["kind"], folder.manifest["threshold"]
+            kind = folder.manifest["kind"]
             if kind != KIND:
                 raise ModelError(f"model {folder.path} is of kind {kind!r}, which does not take colour")
-            if not 0 <= threshold <= 1:
-                raise ValueError(f"threshold must be from 0 to 1, not {threshold}")
+            threshold = threshold_in(folder.manifest)
         detector = cls(Scorer.load(folder), threshold)
         detector.update(**settings)
         return detector

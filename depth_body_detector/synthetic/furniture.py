@@ -8,9 +8,7 @@ import numpy as np
 
 from .chance import Chance
 from .meshes import Mesh, blob, block, box, lathe, merged, rod, rotation, sheet, wheel
-from .objects import garment, small_item
-
-Parts = list[Mesh]
+from .objects import Parts, garment, small_item
 
 
 def legs(c: Chance, width: float, depth: float, height: float) -> Parts:

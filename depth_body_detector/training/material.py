@@ -11,7 +11,6 @@ from typing import TypeVar
 import numpy as np
 
 from ..arrays import Array
-from ..camera import Camera
 from ..depth import to_millimetres
 from ..errors import BlindFrameError, InputError
 from ..frame import Frame, read_ignore_mask
@@ -81,6 +80,7 @@ def _pictures(folder: Path | None) -> list[Path]:
 
 def _recordings(paths: Sequence[Path], given: Sources, with_labels: bool) -> list[list[Scene]]:
     inputs, recordings = sources(paths), []
+    ignored = read_ignore_mask(given.frames.ignore_mask) if inputs else None
     for source in inputs:
         scenes = []
         with open_recording(source, given.reading, own_units=not given.frames.depth_scale) as recording:
@@ -96,16 +96,15 @@ def _recordings(paths: Sequence[Path], given: Sources, with_labels: bool) -> lis
                     depth, camera = recorded.load()
                     assert camera  # only colour has none
                     with naming(source):
-                        scenes += _scene(depth, camera, recorded.labels or [], given.frames)
+                        scenes += _scene(Frame(depth, camera, given.frames, ignored), recorded.labels or [])
         if not scenes:
             raise InputError(f"{source}: no frame holds depth")
         recordings.append(scenes)
     return recordings
 
 
-def _scene(depth: Array, camera: Camera, labels: Sequence[labelled.Label], settings: Settings) -> list[Scene]:
+def _scene(frame: Frame, labels: Sequence[labelled.Label]) -> list[Scene]:
     """The frame as the detector would see it, or nothing if it is blind."""
-    frame = Frame(depth, camera, settings, read_ignore_mask(settings.ignore_mask))
     try:
         small = to_millimetres(frame.overview(min(ROOM_FOCAL, frame.camera.fx)))
     except BlindFrameError:

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..detections import box_overlaps
 from ..frame import Frame
-from ..gate import SAME_GUESS, Gate, fitted_windows, inside
+from ..gate import Gate, fitted_windows, inside
 from ..synthetic.chance import Chance
 from ..synthetic.scenes import Scene
 from ..windows import Windows
@@ -42,13 +42,11 @@ def harvest(scene: Scene, gate: Gate | None, c: Chance | None) -> tuple[Samples,
     boxes, distances = np.zeros((0, 4)), np.zeros(0)
     if gate and len(first):
         scores, boxes, distances = gate.network.run(depth, for_gate["geometry"])
-        passed = scores >= gate.threshold
         if c:
+            passed = scores >= gate.threshold
             kept = passed | (owners != NOBODY) | (np.array([c.random() for _ in passed]) < EASY_SHARE)
             for_gate = {name: values[kept] for name, values in for_gate.items()}
-        scores, boxes, distances = scores[passed], inside(frame, first.to_pixels(boxes))[passed], distances[passed]
-        best = SAME_GUESS(boxes, scores, distances)
-        boxes, distances = boxes[best], distances[best]
+        boxes, distances = gate.survivors(frame, first, scores, boxes, distances)
     return for_gate, _for_stack(scene, frame, boxes, distances, c)
 
 
