@@ -19,9 +19,9 @@ from pathlib import Path
 
 from depth_body_detector import Camera, Detector
 from depth_body_detector.synthetic import output, rooms, sensors
-from depth_body_detector.synthetic.catalogue import UNSEEN_THINGS, pick
-from depth_body_detector.synthetic.chance import Chance
+from depth_body_detector.synthetic.catalogue import UNSEEN_PROPS, pick
 from depth_body_detector.synthetic.raster import View, camera_pose
+from depth_body_detector.synthetic.rng import Rng
 from depth_body_detector.synthetic.scenes import Scene, photograph
 from depth_body_detector.synthetic.stage import Stage
 
@@ -30,17 +30,17 @@ SHAPE, TRAINING_FRAMES, TEST_FRAMES = (240, 320), 400, 1000
 
 def visit(site: int, day: str, frames: int) -> Iterator[Scene]:
     """Views from wherever a robot might stop; each day has other stops."""
-    c, stops = Chance(f"site {site}"), Chance(f"site {site} {day}")
+    rng, stops = Rng(f"site {site}"), Rng(f"site {site} {day}")
     view = View(Camera.from_field_of_view(62, SHAPE), SHAPE, camera_pose((0, 0, 1), -0.1))
-    room = Stage(c, view)
-    rooms.scatter(room, 16, lambda c: pick(c, UNSEEN_THINGS), 2, 6)
+    room = Stage(rng, view)
+    rooms.scatter(room, 16, lambda rng: pick(rng, UNSEEN_PROPS), 2, 6)
     rooms.floor(room)
     rooms.box_room(room)
     for _ in range(frames):
         x, y = stops(-1, 1), stops(-0.5, 1.2)
-        pose = camera_pose((x, y, 1), -0.1 + stops.about(0.03), yaw=math.atan2(x, 4 - y) + stops.about(0.25))
+        pose = camera_pose((x, y, 1), -0.1 + stops.normal(0.03), yaw=math.atan2(x, 4 - y) + stops.normal(0.25))
         stage = replace(room, view=replace(view, pose=pose))
-        yield photograph(stage, "site", sensors.structured_light, 6, Chance(site), stops.fork())
+        yield photograph(stage, "site", sensors.structured_light, 6, Rng(site), stops.fork())
 
 
 def command(*words: object) -> None:

@@ -22,8 +22,8 @@ import numpy as np
 
 from depth_body_detector import Detector
 from depth_body_detector.evaluation.timing import SAMPLE, time_calls
-from depth_body_detector.io.bag_writer import detections_message, info_message
-from depth_body_detector.io.images import decode_depth
+from depth_body_detector.io.bags.writer import detections_message, info_message
+from depth_body_detector.io.messages.image import decode_depth
 from depth_body_detector.io.recordings import open_recording
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -36,7 +36,7 @@ from vision_msgs.msg import Detection2DArray
 
 from depth_body_detector import Detector
 from depth_body_detector.camera import ray_image
-from depth_body_detector.io.images import stamp_ns
+from depth_body_detector.io.messages.image import stamp_ns
 from depth_body_detector.io.recordings import open_recording
 from depth_body_detector.ros.images import POINT_FIELDS, image_message, info_message
 from depth_body_detector.ros.outputs import OUTPUTS

@@ -23,11 +23,11 @@ from threadpoolctl import threadpool_limits
 
 from depth_body_detector import Detector, InputError
 from depth_body_detector.atomic import replacing
-from depth_body_detector.evaluation.baselines import DESCRIPTORS
 from depth_body_detector.evaluation.metrics import match, score
-from depth_body_detector.io.labelled import read_labelled_set
+from depth_body_detector.io.coco import read_labelled_set
 from depth_body_detector.manifest import ModelFolder
 from depth_body_detector.training.paper import samples
+from depth_body_detector.training.paper.baselines import DESCRIPTORS
 from depth_body_detector.training.paper.classifier import draw_samples, fit_classifier
 from depth_body_detector.training.paper.export import compiled
 from depth_body_detector.training.paper.hog import hog_visualisations

@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score
 from depth_body_detector import Detector
 from depth_body_detector.evaluation.metrics import FALSE_ALARM, IGNORED, Ranking, match
 from depth_body_detector.frame import Frame
-from depth_body_detector.io.labelled import read_labelled_set
-from depth_body_detector.io.pictures import read_depth
+from depth_body_detector.io.coco import read_labelled_set
+from depth_body_detector.io.images import read_depth
 from depth_body_detector.synthetic.scenes import render_scene
 
 WEIGHTS = (0.1, 0.3, 1.0)  # powers of the second score, by which the first is multiplied

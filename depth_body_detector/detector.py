@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array
-from .bodies import body_masks, body_positions
 from .camera import Camera
 from .detections import Detections
 from .errors import InputError
 from .frame import Frame, read_ignore_mask
-from .gate import inside
 from .manifest import ModelFolder
 from .model import Model
 from .settings import MODELS_THRESHOLD, Settings
+from .stages.bodies import body_masks, body_positions
+from .stages.gate import inside
 
 
 class Detector:

@@ -12,12 +12,12 @@ import numpy as np
 from .arrays import Array
 from .errors import ModelError
 from .frame import Frame
-from .gate import Gate
 from .manifest import ModelFolder, threshold_in
-from .network import Network
 from .settings import Settings
-from .suppression import Suppression
-from .windows import Windows, WindowSizes
+from .stages.gate import Gate
+from .stages.network import Network
+from .stages.suppression import Suppression
+from .stages.windows import Windows, WindowSizes
 
 Step = TypeVar("Step")
 # Gives (N, 2) centres in pixel edges and (N,) distances.
@@ -26,7 +26,10 @@ CandidateFinder = Callable[[Frame], tuple[Array, Array]]
 Classifier = Callable[[Frame, Windows], Sequence[Array]]
 
 # A manifest picks from these; only what it picks is imported.
-CANDIDATE_METHODS = {"ridges": "candidates.RidgeCandidates", "histogram": "histogram_candidates.HistogramCandidates"}
+CANDIDATE_METHODS = {
+    "ridges": "stages.candidates.RidgeCandidates",
+    "histogram": "stages.histogram_candidates.HistogramCandidates",
+}
 CLASSIFIER_KINDS = {"stack": "model.load_stack", "silhouette_depth": "silhouette.depth.load_classifier"}
 
 

@@ -6,7 +6,7 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
 from depth_body_detector.errors import InputError
-from depth_body_detector.io.documents import number
+from depth_body_detector.io.schema import number
 from depth_body_detector.manifest import ModelFolder
 from depth_body_detector.ros.launching import (
     PACKAGE,

@@ -2,8 +2,8 @@
 
 from depth_body_detector.evaluation.timing import SAMPLE
 from depth_body_detector.io.calibration import calibration_of, calibration_text
-from depth_body_detector.io.labelled import CALIBRATION
-from depth_body_detector.io.pictures import encode_picture
+from depth_body_detector.io.coco import CALIBRATION
+from depth_body_detector.io.images import encode_picture
 from depth_body_detector.synthetic.sequences import render_sequence
 
 SAMPLE.mkdir(exist_ok=True)

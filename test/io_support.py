@@ -12,8 +12,8 @@ from rosbags.typesys import Stores, get_typestore
 from depth_body_detector import Detector
 from depth_body_detector.cli.main import main
 from depth_body_detector.evaluation.timing import sample_frames
-from depth_body_detector.io.bag_writer import info_message
-from depth_body_detector.io.message_types import header, message, ros2_types
+from depth_body_detector.io.bags.writer import info_message
+from depth_body_detector.io.messages.types import header, message, ros2_types
 
 TOPIC, INFO = "/camera/depth/image_raw", "/camera/depth/camera_info"
 START, PERIOD = 1_700_000_000 * 10**9, 33_333_333

@@ -33,19 +33,19 @@ def test_on_rendered_frames(tmp_path, capsys):
 def test_a_crowd_of_fifteen_is_found_whole():
     pytest.importorskip("numba")
     from depth_body_detector.synthetic import poses, rooms, sensors
-    from depth_body_detector.synthetic.chance import Chance
     from depth_body_detector.synthetic.people import Person
     from depth_body_detector.synthetic.raster import View, camera_pose
+    from depth_body_detector.synthetic.rng import Rng
     from depth_body_detector.synthetic.scenes import photograph
     from depth_body_detector.synthetic.stage import Spot, Stage
 
-    c, shape = Chance(0), (480, 848)
-    stage = Stage(c, View(Camera.from_field_of_view(87, shape), shape, camera_pose((0, 0, 1.6), -0.15)))
+    rng, shape = Rng(0), (480, 848)
+    stage = Stage(rng, View(Camera.from_field_of_view(87, shape), shape, camera_pose((0, 0, 1.6), -0.15)))
     for number, bearing in enumerate(np.linspace(-0.8, 0.8, 15)):
         y = 3.6 + 1.3 * (number % 2)
-        stage.add_person(Person(c).posed(poses.standing(c)), Spot(bearing * y, y, c.angle()), "crowd")
+        stage.add_person(Person(rng).posed(poses.standing(rng)), Spot(bearing * y, y, rng.angle()), "crowd")
     rooms.floor(stage)
-    scene = photograph(stage, "crowd", sensors.structured_light, 7, c.fork(), c.fork())
+    scene = photograph(stage, "crowd", sensors.structured_light, 7, rng.fork(), rng.fork())
     found = Detector.load().detect(scene.depth, scene.camera)
     assert sorted(match(found.boxes, found.scores, [person.box for person in scene.people]).labels[0]) == [*range(15)]
 

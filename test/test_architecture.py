@@ -15,11 +15,12 @@ INWARD = {
     "core": set(),
     "silhouette": set(),
     "io": {"silhouette"},
+    "batch": {"io", "silhouette"},
     "synthetic": {"io"},
-    "evaluation": {"io", "silhouette"},
+    "evaluation": {"io", "batch", "silhouette"},
     "training": {"io", "silhouette", "synthetic", "evaluation"},
-    "ros": {"io", "silhouette", "synthetic", "cli"},
-    "cli": {"io", "silhouette", "synthetic", "evaluation", "training"},
+    "ros": {"io", "batch", "silhouette", "synthetic", "cli"},
+    "cli": {"io", "batch", "silhouette", "synthetic", "evaluation", "training"},
 }
 HOMES = {"rclpy": "ros", "cv_bridge": "ros", "tf2_ros": "ros", "torch": "training", "onnx": "training"}
 CORE_LIBRARIES = {"numpy", "cv2", "scipy", "onnxruntime", *sys.stdlib_module_names}

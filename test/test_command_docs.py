@@ -9,7 +9,7 @@ from io_support import Command, png, scene, stamp
 
 from depth_body_detector.cli.benchmark import BenchmarkSettings
 from depth_body_detector.evaluation.options import FIGURES, EvaluationSettings
-from depth_body_detector.io.bag_writer import write_bag
+from depth_body_detector.io.bags.writer import write_bag
 from depth_body_detector.io.options import BatchSettings, ReadingSettings
 from depth_body_detector.io.results import read_results
 from depth_body_detector.settings import Settings

@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 
 from depth_body_detector import Camera, Detections, InputError
 from depth_body_detector.atomic import replacing
-from depth_body_detector.bodies import body_positions
-from depth_body_detector.candidates import RidgeCandidates, project
 from depth_body_detector.depth import readings, to_metres
 from depth_body_detector.detections import box_overlaps
 from depth_body_detector.frame import Frame
 from depth_body_detector.settings import Settings
-from depth_body_detector.suppression import Suppression
-from depth_body_detector.windows import OUTSIDE, Windows, WindowSizes
+from depth_body_detector.stages.bodies import body_positions
+from depth_body_detector.stages.candidates import RidgeCandidates, project
+from depth_body_detector.stages.suppression import Suppression
+from depth_body_detector.stages.windows import OUTSIDE, Windows, WindowSizes
 
 CAMERA = Camera(260, 260, 159.5, 119.5)
 

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from io_support import cloud, compressed, compressed_depth, image, png, rvl
 
 from depth_body_detector import BlindFrameError, Camera, InputError
-from depth_body_detector.io.clouds import camera_from_cloud
-from depth_body_detector.io.images import COLOUR_TYPES, decode_colour, decode_depth
-from depth_body_detector.io.rvl import decode_rvl
+from depth_body_detector.io.messages.cloud import camera_from_cloud
+from depth_body_detector.io.messages.image import COLOUR_TYPES, decode_colour, decode_depth
+from depth_body_detector.io.messages.rvl import decode_rvl
 
 RANDOM = np.random.default_rng(0)
 DEPTH = (RANDOM.integers(400, 9000, (24, 32)) * (RANDOM.random((24, 32)) > 0.2)).astype(np.uint16)

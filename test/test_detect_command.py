@@ -13,14 +13,14 @@ import pytest
 from io_support import image, lines_of, png, scene, stamp, still, write_ros2
 
 from depth_body_detector import Detector
+from depth_body_detector.batch.answers import Tally
+from depth_body_detector.batch.runner import run_all
 from depth_body_detector.cli.main import COMMANDS
-from depth_body_detector.io.answers import Tally
-from depth_body_detector.io.bags import Bag
-from depth_body_detector.io.batch import run_all
-from depth_body_detector.io.images import stamp_ns
-from depth_body_detector.io.labelled import read_labelled_set
+from depth_body_detector.io.bags.reader import Bag
+from depth_body_detector.io.coco import read_labelled_set
+from depth_body_detector.io.images import read_depth
+from depth_body_detector.io.messages.image import stamp_ns
 from depth_body_detector.io.options import BatchSettings, ReadingSettings
-from depth_body_detector.io.pictures import read_depth
 from depth_body_detector.io.recordings import Source
 from depth_body_detector.settings import Settings
 

@@ -16,8 +16,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from depth_body_detector import Detector
 from depth_body_detector.evaluation.coverage import Coverage
 from depth_body_detector.frame import Frame
-from depth_body_detector.io.bag_writer import detections_message, write_bag
-from depth_body_detector.io.labelled import Label, as_detections, write_labelled_set
+from depth_body_detector.io.bags.writer import detections_message, write_bag
+from depth_body_detector.io.coco import Label, as_detections, write_labelled_set
 from depth_body_detector.manifest import SHIPPED
 
 DEPTH, CAMERA, PEOPLE = scene()

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 
 from depth_body_detector import Camera, InputError
 from depth_body_detector.frame import Frame
-from depth_body_detector.histogram_candidates import HistogramCandidates, Planes, centre_rows, highest_columns
+from depth_body_detector.stages.histogram_candidates import HistogramCandidates, Planes, centre_rows, highest_columns
 
 
 def bits(text):

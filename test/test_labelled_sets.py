@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from depth_body_detector import Camera, InputError
-from depth_body_detector.io.labelled import Label, read_labelled_set, write_labelled_set
-from depth_body_detector.io.pictures import read_depth, read_mask
+from depth_body_detector.io.coco import Label, read_labelled_set, write_labelled_set
+from depth_body_detector.io.images import read_depth, read_mask
 from depth_body_detector.io.recordings import open_recording
 
 DEPTH = np.full((24, 32), 2500, np.uint16)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from depth_body_detector.evaluation.baselines import DESCRIPTORS, hdd, hod, rdsf, sltp
+from depth_body_detector.training.paper.baselines import DESCRIPTORS, hdd, hod, rdsf, sltp
 
 
 @pytest.fixture

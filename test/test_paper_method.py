@@ -6,8 +6,8 @@ import pytest
 torch = pytest.importorskip("torch")
 onnx = pytest.importorskip("onnx")
 
-from depth_body_detector.network import Network  # noqa: E402
 from depth_body_detector.settings import Settings  # noqa: E402
+from depth_body_detector.stages.network import Network  # noqa: E402
 from depth_body_detector.training.paper import autoencoder  # noqa: E402
 from depth_body_detector.training.paper.hog import hog_visualisations  # noqa: E402
 from depth_body_detector.training.paper.inversion import Inversion  # noqa: E402

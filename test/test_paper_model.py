@@ -5,8 +5,8 @@ import pytest
 
 from depth_body_detector import Camera, Detector
 from depth_body_detector.detections import box_overlaps
-from depth_body_detector.io.labelled import read_labelled_set
-from depth_body_detector.io.pictures import read_depth
+from depth_body_detector.io.coco import read_labelled_set
+from depth_body_detector.io.images import read_depth
 from depth_body_detector.manifest import SHIPPED
 
 

@@ -29,7 +29,7 @@ from io_support import (
 from depth_body_detector import Camera, Detector
 from depth_body_detector.camera import ray_image
 from depth_body_detector.io.calibration import calibration_of, calibration_text
-from depth_body_detector.io.message_types import message
+from depth_body_detector.io.messages.types import message
 from depth_body_detector.io.options import ReadingSettings
 from depth_body_detector.io.recordings import open_recording
 

@@ -5,7 +5,7 @@ from depth_body_detector import Camera, Detector, InputError, ModelError
 from depth_body_detector.evaluation.metrics import match, score
 from depth_body_detector.silhouette import SilhouetteDetector
 from depth_body_detector.silhouette.depth import depth_edges
-from depth_body_detector.windows import OUTSIDE
+from depth_body_detector.stages.windows import OUTSIDE
 
 
 @pytest.fixture(scope="module")

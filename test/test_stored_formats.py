@@ -6,8 +6,8 @@ import pytest
 from io_support import Command
 
 from depth_body_detector import InputError
-from depth_body_detector.io.labelled import Label, read_labelled_set
-from depth_body_detector.io.pictures import read_depth, read_mask
+from depth_body_detector.io.coco import Label, read_labelled_set
+from depth_body_detector.io.images import read_depth, read_mask
 from depth_body_detector.io.results import read_results
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -11,10 +11,10 @@ pytest.importorskip("numba")
 
 from depth_body_detector import Camera
 from depth_body_detector.camera import ray_image
-from depth_body_detector.io.labelled import read_labelled_set
+from depth_body_detector.io.coco import read_labelled_set
 from depth_body_detector.synthetic import catalogue, meshes
-from depth_body_detector.synthetic.chance import Chance
 from depth_body_detector.synthetic.raster import View, camera_pose, draw
+from depth_body_detector.synthetic.rng import Rng
 from depth_body_detector.synthetic.scenes import KINDS, render_scene
 from depth_body_detector.synthetic.sequences import render_sequence
 
@@ -48,10 +48,10 @@ def test_hanging_turns_any_direction_down(direction):
 
 def test_every_family_builds_and_the_unseen_ones_stay_out_of_training():
     trained = catalogue.FREE_STANDING | catalogue.ALONG_WALLS
-    assert not set(trained) & set(catalogue.UNSEEN_THINGS)
-    for family in trained | catalogue.UNSEEN_THINGS:
+    assert not set(trained) & set(catalogue.UNSEEN_PROPS)
+    for family in trained | catalogue.UNSEEN_PROPS:
         for seed in range(5):
-            mesh = meshes.merged(family(Chance(seed)))
+            mesh = meshes.merged(family(Rng(seed)))
             assert np.isfinite(mesh.vertices).all()
             assert 0 < mesh.top < 6, family.__name__
 

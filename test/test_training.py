@@ -24,15 +24,15 @@ from depth_body_detector.manifest import ModelFolder
 from depth_body_detector.synthetic import output
 from depth_body_detector.synthetic.scenes import render_scene
 from depth_body_detector.synthetic.sequences import render_sequence
-from depth_body_detector.training import fitting, material
-from depth_body_detector.training.augmentation import varied
-from depth_body_detector.training.checkpoints import Checkpoints, load_weights
-from depth_body_detector.training.export import export_gate
-from depth_body_detector.training.losses import gate_loss
-from depth_body_detector.training.networks import GateNetwork, StackNetwork
-from depth_body_detector.training.packing import packed, unpacked
-from depth_body_detector.training.samples import PERSON, harvest, joined
-from depth_body_detector.training.store import Store
+from depth_body_detector.training.default import fitting, real_data
+from depth_body_detector.training.default.augmentation import augmented
+from depth_body_detector.training.default.checkpoints import Checkpoints, load_weights
+from depth_body_detector.training.default.export import export_gate
+from depth_body_detector.training.default.losses import gate_loss
+from depth_body_detector.training.default.networks import GateNetwork, StackNetwork
+from depth_body_detector.training.default.packing import packed, unpacked
+from depth_body_detector.training.default.samples import PERSON, harvest, joined
+from depth_body_detector.training.default.store import Store
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +85,7 @@ def test_variation_moves_boxes_with_their_bodies():
     body[:, 8:24, 3:12] = True
     box = torch.tensor([[3 / 24, 8 / 32, 12 / 24, 24 / 32]]).repeat(64, 1) - 0.5
     codes = torch.full((64, 64, 48), 129, dtype=torch.uint8)
-    batch = varied({"depth": codes, "geometry": torch.ones(64, 3), "role": torch.ones(64), "box": box, "body": body})
+    batch = augmented({"depth": codes, "geometry": torch.ones(64, 3), "role": torch.ones(64), "box": box, "body": body})
     for mask, box in zip(batch["body"], batch["box"], strict=True):
         middle = (mask.nonzero().float().mean(dim=0).flip(0) + 0.5) / torch.tensor([24, 32]) - 0.5
         np.testing.assert_allclose(middle, (box[:2] + box[2:]) / 2, atol=0.04)
@@ -120,12 +120,12 @@ def test_an_interrupted_phase_goes_on_where_it_stopped(tmp_path, windows, monkey
 def test_labelled_frames_give_bodies_and_empty_ones_rooms(tmp_path):
     scenes = [*render_sequence(1, 10, people=1), *render_sequence(1, 10, people=0)]
     output.write_set(tmp_path / "set", scenes, 20, "test")
-    training, held_back = material.load(material.Sources(data=(tmp_path / "set",)))
+    training, held_back = real_data.load(real_data.Sources(data=(tmp_path / "set",)))
     assert (len(training.labelled), len(training.scans.rooms), len(held_back.scans.rooms)) == (10, 8, 2)
     owners = training.labelled[0].owners
     assert np.count_nonzero(owners) == pytest.approx(np.count_nonzero(scenes[0].owners), rel=0.35)
     with pytest.raises(InputError, match="belongs under --data"):
-        material.load(material.Sources(negatives=(tmp_path / "set",)))
+        real_data.load(real_data.Sources(negatives=(tmp_path / "set",)))
 
 
 def test_training_from_rendered_scenes_alone(tmp_path, capsys):

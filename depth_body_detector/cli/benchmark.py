@@ -16,15 +16,15 @@ from typing import TYPE_CHECKING, Any
 
 from .. import __version__
 from ..errors import BlindFrameError, InputError
-from ..io.faults import naming
+from ..io.faults import error_context
 from ..io.options import ReadingSettings
 from ..settings import SettingGroup, setting
 from . import common
 from .flags import add_settings, settings_from
 
 if TYPE_CHECKING:
+    from ..batch.answers import AnyDetector
     from ..evaluation.timing import Frames
-    from ..io.answers import AnyDetector
 
 FORMAT_VERSION = 1
 SAMPLE_WIDTHS = (320, 640, 1280)
@@ -48,8 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from ..batch.answers import AnyDetector
     from ..evaluation.timing import sample_frames
-    from ..io.answers import AnyDetector
 
     (settings, reading), benchmark = common.frame_settings(args), settings_from(args, BenchmarkSettings)
     common.file_output(args.json, args.inputs)
@@ -86,7 +86,7 @@ def _read(
         reading_ms = 1000 * (process_time() - start) / len(loaded)
     frames = []
     for place, frame in loaded:
-        with suppress(BlindFrameError), naming(place):
+        with suppress(BlindFrameError), error_context(place):
             detector.detect(*frame)
             frames.append(frame)
     if not frames:

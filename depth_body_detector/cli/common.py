@@ -19,7 +19,7 @@ from ..settings import Settings
 from .flags import add_settings, settings_from
 
 if TYPE_CHECKING:
-    from ..io.answers import Tally
+    from ..batch.answers import Tally
 
 INPUT_HELP = "bags (.bag, .mcap, .db3, rosbag2 folders), pictures (PNG, TIFF, .npy), folders of either, labelled sets"
 MODEL_HELP = f"A model folder, or one of: {', '.join(shipped_models())}."

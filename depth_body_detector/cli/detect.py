@@ -28,9 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..io.answers import AnyDetector
-    from ..io.batch import run_all
-    from ..io.detect_job import DetectJob, Extras
+    from ..batch.answers import AnyDetector
+    from ..batch.detect import DetectJob, Extras
+    from ..batch.runner import run_all
     from ..io.frames import given_camera
     from ..io.recordings import sources
     from ..io.results import marked_partial

@@ -79,9 +79,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from ..batch.runner import run_all
     from ..evaluation.summary import FORMAT_VERSION, Scoring
     from ..evaluation.trial import Observation
-    from ..io.batch import run_all
 
     inputs = [*args.inputs, *map(Path, filter(None, [args.labels, *args.detections]))]
     outputs = [common.file_output(path, inputs) for path in (args.json, args.report)]
@@ -127,9 +127,9 @@ def run(args: argparse.Namespace) -> int:
 
 def _plan(args: argparse.Namespace) -> tuple[list[Trial], dict[str, float]]:
     """A trial for each recording, and each detector's threshold by its name."""
+    from ..batch.answers import AnyDetector
     from ..evaluation.recorded import Place
     from ..evaluation.trial import Trial
-    from ..io.answers import AnyDetector
     from ..io.recordings import holds_colour, sources
 
     settings, reading = common.frame_settings(args)

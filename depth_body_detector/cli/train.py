@@ -69,10 +69,11 @@ def _flag(name: str) -> str:
 
 def _train(args: argparse.Namespace, settings: TrainingSettings, command: str) -> None:
     if args.recipe == "default":
-        from ..training import default, material
+        from ..training.default import real_data
+        from ..training.default import recipe as default
 
         paths = (tuple(args.data), tuple(args.negatives), args.cutouts, args.silhouettes)
-        default.train(args.out, material.Sources(*paths, *frame_settings(args)), settings, args.start, command)
+        default.train(args.out, real_data.Sources(*paths, *frame_settings(args)), settings, args.start, command)
         return
     common = {
         "out": args.out,

@@ -12,7 +12,7 @@ from ..camera import Camera
 from ..detections import Detections
 from ..detector import Detector
 from ..frame import Frame, read_ignore_mask
-from ..io.labelled import Label
+from ..io.coco import Label
 
 BESIDE = 0.25  # metres by which a window's centre may lie outside the person's box
 BEFORE_OR_BEHIND = 0.5  # metres by which its distance may differ from theirs

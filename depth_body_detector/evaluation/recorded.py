@@ -13,22 +13,14 @@ from typing import Any
 
 from ..detections import Detections
 from ..errors import InputError
-from ..io.bags import Bag, is_bag
-from ..io.documents import mapping, number, numbers, parse_json
-from ..io.faults import DamagedBagError, naming
-from ..io.images import stamp_ns
-from ..io.labelled import (
-    IGNORED_CLASS,
-    PERSON_NAMES,
-    Label,
-    annotations_file,
-    as_detections,
-    identifier,
-    read_labelled_set,
-)
-from ..io.message_types import DETECTIONS
+from ..io.bags.reader import Bag, is_bag
+from ..io.bags.topics import named_topic
+from ..io.coco import IGNORED_CLASS, PERSON_NAMES, Label, annotations_file, as_detections, identifier, read_labelled_set
+from ..io.faults import DamagedBagError, error_context
+from ..io.messages.image import stamp_ns
+from ..io.messages.types import DETECTIONS
 from ..io.results import read_results
-from ..io.topics import named_topic
+from ..io.schema import mapping, number, numbers, parse_json
 from .pairing import Entry
 
 NAMED_LABELS = re.compile(r"truth|label|annotation|(^|[/_])gt($|[/_])")
@@ -75,7 +67,7 @@ def read_detections(place: Place, recording: Path, class_id: str) -> list[Entry[
         return [
             Entry(as_detections(boxes), stamp_ns=stamp) for stamp, boxes in _topic(place, recording, class_id, False)
         ]
-    with naming(place.path), place.path.open("rb") as file:
+    with error_context(place.path), place.path.open("rb") as file:
         is_coco = not place.path.suffix.lower().endswith("l") and b'"people"' not in file.readline()
     if is_coco:
         return _coco_results(place.path, class_id)
@@ -97,12 +89,12 @@ def _topic(place: Place, recording: Path, class_id: str, as_labels: bool) -> lis
     frames, classes = [], set()
     wanted = {*PERSON_NAMES, "", class_id.lower()}
     with Bag(path) as bag:
-        with naming(path):
+        with error_context(path):
             topic = named_topic(bag, place.topic, (DETECTIONS,)) if place.topic else _sole_topic(bag, place, as_labels)
         # Damage to the input is reported with its frames; that to another bag would pass for misses.
         with suppress(*([] if place.path else [DamagedBagError])):
             for _, _, content in bag.messages([topic]):
-                with naming(f"{path}: {topic}"):
+                with error_context(f"{path}: {topic}"):
                     boxes = [_label(detection) for detection in content.detections]
                 classes |= {name for name, _ in boxes}
                 kept = [label for name, label in boxes if name in wanted or (as_labels and label.ignored)]
@@ -145,12 +137,12 @@ def _label(detection: Any) -> tuple[str, Label]:
 def _coco_results(path: Path, class_id: str) -> list[Entry[Detections]]:
     frames: dict[int | str, list[Label]] = defaultdict(list)
     classes, wanted = set(), {class_id.lower() or "1"}
-    with naming(path):
+    with error_context(path):
         results = parse_json(path.read_bytes())
         if not isinstance(results, list):
             raise InputError("COCO results must be a list of entries with image_id, bbox and score")
         for index, entry in enumerate(results):
-            with naming(f"entry {index}"):
+            with error_context(f"entry {index}"):
                 keys = ("image_id", "bbox", "score")
                 entry = mapping(entry, (*keys, "category_id"), required=keys)
                 left, top, width, height = numbers(entry["bbox"], "bbox", 4)

@@ -9,7 +9,7 @@ from typing import Any
 
 import jinja2
 
-from ..io.pictures import encode_picture
+from ..io.images import encode_picture
 from . import mistakes
 from .coverage import BEFORE_OR_BEHIND, BESIDE
 from .plots import miss_rate_plot, precision_plot

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..detections import Detections
-from ..io.labelled import Label
+from ..io.coco import Label
 from .coverage import distance_of
 from .metrics import IGNORED, Matches, Ranking, match
 from .options import FIGURES

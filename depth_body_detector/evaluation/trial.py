@@ -9,17 +9,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
+from ..batch.answers import AnyDetector, Tally, files_behind
 from ..detections import Detections
 from ..errors import InputError
-from ..io.answers import AnyDetector, Tally, files_behind
-from ..io.bags import Bag, is_bag
-from ..io.faults import naming
+from ..io.bags.reader import Bag, is_bag
+from ..io.bags.topics import FRAME_TYPES
+from ..io.coco import Label, check_labelled_size
+from ..io.faults import error_context
 from ..io.frames import Loaded, RecordedFrame, Recording
-from ..io.labelled import Label, check_labelled_size
 from ..io.options import ReadingSettings
 from ..io.recordings import Source, open_recording
 from ..io.results import from_entries, to_entries
-from ..io.topics import FRAME_TYPES
 from ..settings import Settings
 from .coverage import Coverage
 from .options import EvaluationSettings
@@ -149,7 +149,7 @@ def _ask(models: list[_Model], frame: RecordedFrame, truth: Truth) -> list[Answe
     if not models:
         return []
     image, camera = frame.load()
-    with naming(frame.place):
+    with error_context(frame.place):
         check_labelled_size(image, truth.shape)
         return [
             Answer(

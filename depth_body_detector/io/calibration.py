@@ -11,9 +11,9 @@ import yaml
 
 from ..camera import Camera
 from ..errors import InputError
-from .documents import mapping, numbers, whole_number
-from .faults import naming
+from .faults import error_context
 from .options import InputSettings
+from .schema import mapping, numbers, whole_number
 
 __all__ = ["Calibration", "InputSettings", "calibration_of", "calibration_text", "camera_from_info", "read_calibration"]
 
@@ -86,7 +86,7 @@ def camera_from_info(info: Any, shape: tuple[int, ...], rectified: bool) -> Came
 
 def read_calibration(path: str | os.PathLike[str]) -> Calibration:
     """Read what `camera_calibration` or OpenCV saves, or the output of `ros2 topic echo` for a CameraInfo."""
-    with naming(f"calibration {path}"):
+    with error_context(f"calibration {path}"):
         data = Path(path).expanduser().read_bytes().replace(b"%YAML:", b"#")  # OpenCV's first line is not YAML
         try:
             document = next(filter(None, yaml.load_all(data, yaml.BaseLoader)), None)
@@ -139,7 +139,7 @@ def _lens(model: str, coefficients: tuple[float, ...]) -> tuple[tuple[float, ...
 
 def _matrix(value: Any, name: str, count: int | None) -> tuple[float, ...]:
     if isinstance(value, dict):
-        with naming(name):
+        with error_context(name):
             value = mapping(value, ("data",), required=("data",))["data"]
     if isinstance(value, list) and all(isinstance(row, list) for row in value):
         value = [entry for row in value for entry in row]

@@ -13,7 +13,7 @@ class DamagedBagError(InputError):
 
 
 @contextmanager
-def naming(place: object) -> Iterator[None]:
+def error_context(place: object) -> Iterator[None]:
     """Put the name of a file or topic before the text of any input error, which keeps its type."""
     try:
         yield

@@ -10,8 +10,8 @@ from ..arrays import Array
 from ..camera import Camera
 from ..errors import InputError
 from .calibration import camera_from_info, read_calibration
-from .faults import naming
-from .labelled import Label
+from .coco import Label
+from .faults import error_context
 from .options import ReadingSettings
 
 Loaded = tuple[Array, Camera | None]  # colour has no camera
@@ -34,7 +34,7 @@ class RecordedFrame:
 
     def load(self) -> Loaded:
         """The image and its camera. An error here leaves the other frames readable."""
-        with naming(self.place):
+        with error_context(self.place):
             return self.decode()
 
 
@@ -65,7 +65,7 @@ def given_camera(settings: ReadingSettings, topic: str = "") -> Callable[[tuple[
     calibration, rectified = read_calibration(settings.camera), settings.is_rectified(topic)
 
     def camera(shape: tuple[int, ...]) -> Camera:
-        with naming(f"calibration {settings.camera}"):
+        with error_context(f"calibration {settings.camera}"):
             return camera_from_info(calibration, shape, rectified)
 
     return camera

@@ -1,114 +1,90 @@
-"""Image messages as arrays, for the node and for recordings alike. Messages are those of rclpy or of rosbags."""
+"""Picture files and payloads. Their stated size is checked before they are unpacked."""
 
 from __future__ import annotations
 
-import struct
-from typing import Any
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from ..arrays import Array
-from ..depth import check_size
+from ..depth import MAX_SIDE, check_size, checked_depth
 from ..errors import InputError
-from .clouds import cloud_depth
-from .pictures import decode_colour_picture, decode_depth_picture
-from .rvl import decode_rvl
 
-DEPTH_TYPES = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4", "64FC1": "f8"}
-# Channels, and the conversion to BGR.
-COLOUR_TYPES = {
-    "bgr8": (3, None),
-    "8UC3": (3, None),
-    "rgb8": (3, cv2.COLOR_RGB2BGR),
-    "bgra8": (4, cv2.COLOR_BGRA2BGR),
-    "rgba8": (4, cv2.COLOR_RGBA2BGR),
-    "mono8": (1, cv2.COLOR_GRAY2BGR),
-    "8UC1": (1, cv2.COLOR_GRAY2BGR),
-    "yuv422": (2, cv2.COLOR_YUV2BGR_UYVY),
-    "yuv422_yuy2": (2, cv2.COLOR_YUV2BGR_YUY2),
-    "bayer_rggb8": (1, cv2.COLOR_BayerBG2BGR),
-    "bayer_bggr8": (1, cv2.COLOR_BayerRG2BGR),
-    "bayer_gbrg8": (1, cv2.COLOR_BayerGR2BGR),
-    "bayer_grbg8": (1, cv2.COLOR_BayerGB2BGR),
-}
-QUANTISATION = struct.Struct("<iff")  # the header of `compressedDepth`
-PNG_SIGNATURE = b"\x89PNG"
+DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
+SUFFIXES = (*DEPTH_SUFFIXES, ".jpg", ".jpeg", ".bmp")
+FORMATS = ("PNG", "TIFF", "JPEG", "BMP")
 
 
-def stamp_ns(message: Any) -> int:
-    return int(message.header.stamp.sec) * 10**9 + int(message.header.stamp.nanosec)
+def decode_depth_picture(data: bytes) -> Array:
+    """A 16-bit or floating-point picture as a depth frame."""
+    with _opened(data) as picture:
+        if not picture.mode.startswith(("I", "F")):
+            kind = "8-bit grey" if picture.mode in ("1", "L", "LA") else "colour"
+            raise InputError(f"the picture is {kind}, not depth; depth is 16-bit millimetres or float metres")
+        values = np.asarray(picture)
+        # Before version 10, Pillow widens 16-bit PNG to 32 bits.
+        return checked_depth(values.astype(np.uint16, copy=False) if picture.format == "PNG" else values)
 
 
-def encoding_of(message: Any) -> str:
-    """The encoding of an Image, or that which a CompressedImage had before compression."""
-    return str(message.format.split(";")[0].strip() if hasattr(message, "format") else message.encoding)
+def decode_colour_picture(data: bytes) -> Array:
+    """An 8-bit picture as BGR."""
+    with _opened(data) as picture:
+        if picture.mode.startswith(("I", "F")):
+            raise InputError("the picture holds depth, but this model takes colour")
+        return cv2.cvtColor(np.asarray(ImageOps.exif_transpose(picture).convert("RGB")), cv2.COLOR_RGB2BGR)
 
 
-def decode_depth(message: Any) -> Array:
-    """The (rows, columns) depth in an Image, a CompressedImage or an organised PointCloud2.
-
-    The array has the values that were sent, in native byte order. It may be a read-only view of the message.
-    """
-    if hasattr(message, "fields"):
-        return cloud_depth(message)
-    encoding = encoding_of(message)
-    is_compressed = hasattr(message, "format")
-    if is_compressed and encoding.lower() in ("png", "tiff", ""):
-        return decode_depth_picture(bytes(message.data))
-    if encoding not in DEPTH_TYPES:
-        raise InputError(f"the encoding {encoding[:40]!r} is not depth, which is one of {', '.join(DEPTH_TYPES)}")
-    if not is_compressed:
-        dtype = np.dtype(DEPTH_TYPES[encoding])
-        return _pixels(message, dtype.newbyteorder(">" if message.is_bigendian else "<"))[..., 0].astype(
-            dtype, copy=False
-        )
-    if "compressedDepth" in message.format:
-        return _compressed_depth(np.frombuffer(message.data, np.uint8), encoding)
-    return decode_depth_picture(bytes(message.data))
+def read_depth(path: Path) -> Array:
+    """A PNG, TIFF or `.npy` file as a depth frame."""
+    if path.suffix.lower() != ".npy":
+        return decode_depth_picture(path.read_bytes())
+    try:
+        values = np.lib.format.open_memmap(path, "r")  # mapped, so that the size is known first
+    except (ValueError, EOFError, SyntaxError) as error:
+        raise InputError(f"not a whole .npy file of numbers ({error})") from error
+    return checked_depth(values[..., 0] if values.shape[2:] == (1,) else values).copy()
 
 
-def decode_colour(message: Any) -> Array:
-    """The picture in an Image or CompressedImage as BGR, where there is no ROS and so no `cv_bridge`."""
-    if hasattr(message, "fields"):
-        raise InputError("this is a point cloud, but the model takes colour")
-    encoding = encoding_of(message)
-    if hasattr(message, "format") and encoding not in DEPTH_TYPES:
-        return decode_colour_picture(bytes(message.data))
-    if encoding not in COLOUR_TYPES:
-        raise InputError(f"the encoding {encoding[:40]!r} is not colour, which is one of {', '.join(COLOUR_TYPES)}")
-    channels, conversion = COLOUR_TYPES[encoding]
-    pixels = _pixels(message, np.dtype(np.uint8), channels)
-    if channels == 2 and message.width % 2:
-        raise InputError(f"a {encoding} image cannot have the odd width {message.width}")
-    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+def read_colour(path: Path) -> Array:
+    return decode_colour_picture(path.read_bytes())
 
 
-def _pixels(message: Any, dtype: np.dtype[Any], channels: int = 1) -> Array:
-    rows, columns, step = int(message.height), int(message.width), int(message.step)
-    check_size(rows, columns)
-    pixel = dtype.itemsize * channels
-    if step < columns * pixel:
-        raise InputError(f"the step of {step} bytes is too short for {columns} pixels of {message.encoding}")
-    if len(message.data) != rows * step:
+def read_mask(path: Path) -> Array:
+    """A picture of whole numbers, as they are."""
+    with _opened(path.read_bytes()) as picture:
+        return np.asarray(picture)
+
+
+def encode_picture(image: Array, suffix: str = ".png") -> bytes:
+    return cv2.imencode(suffix, image)[1].tobytes()
+
+
+@contextmanager
+def _opened(data: bytes) -> Iterator[Image.Image]:
+    # Pillow rather than OpenCV, which cannot tell a size without unpacking and prints its errors itself.
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            with Image.open(io.BytesIO(data), formats=FORMATS) as picture:
+                check_size(picture.height, picture.width)
+                picture.verify()
+            with Image.open(io.BytesIO(data), formats=FORMATS) as picture:
+                if picture.format == "TIFF" and getattr(picture, "is_animated", False):
+                    raise InputError("the TIFF file has several pages; save one frame a file")
+                yield picture
+    except InputError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise InputError(f"the picture is far larger than the limit of {MAX_SIDE}x{MAX_SIDE} pixels") from error
+    except UnidentifiedImageError as error:
         raise InputError(
-            f"the image has {len(message.data)} bytes, but {rows} rows with step {step} need {rows * step}"
-        )
-    return np.ndarray((rows, columns, channels), dtype, message.data, strides=(step, pixel, dtype.itemsize))
-
-
-def _compressed_depth(data: Array, encoding: str) -> Array:
-    if len(data) <= QUANTISATION.size:
-        raise InputError(f"the compressedDepth data is cut off: it has {len(data)} bytes")
-    payload = data[QUANTISATION.size :]
-    is_png = payload[:4].tobytes() == PNG_SIGNATURE  # older distributions do not name the codec
-    values = decode_depth_picture(payload.tobytes()) if is_png else decode_rvl(payload)
-    if DEPTH_TYPES[encoding] == "u2":
-        return values
-    _, scale, offset = QUANTISATION.unpack_from(data.data)
-    if not (0 < scale < np.inf and np.isfinite(offset)):
-        raise InputError(f"the compressedDepth header is damaged: its quantisation is {scale:g}, {offset:g}")
-    with np.errstate(all="ignore"):
-        metres = np.float32(scale) / (values.astype(np.float32) - np.float32(offset))
-    metres[values == 0] = np.nan
-    return metres
+            "not a PNG, TIFF (up to 32 bits), JPEG or BMP picture" if data else "the picture is empty"
+        ) from error
+    except Exception as error:  # Pillow reports damage in many types
+        raise InputError(f"the picture is cut off or damaged ({error})") from error

@@ -10,13 +10,13 @@ from itertools import groupby
 from pathlib import Path
 
 from ..errors import InputError
-from .bag_frames import BagFrames
-from .bags import Bag, is_bag
-from .faults import naming
+from .bags.frames import BagFrames
+from .bags.reader import Bag, is_bag
+from .coco import CALIBRATION, annotations_file, read_labelled_set
+from .faults import error_context
 from .frames import Recording
-from .labelled import CALIBRATION, annotations_file, read_labelled_set
+from .image_frames import PictureFrames, in_natural_order, is_picture, pictures_in, unlabelled
 from .options import ReadingSettings
-from .picture_frames import PictureFrames, in_natural_order, is_picture, pictures_in, unlabelled
 
 AS_RECORDED = ReadingSettings()
 KINDS = "a bag (.bag, .mcap, .db3 or a rosbag2 folder), a picture (PNG, TIFF, .npy), a folder of these or a COCO file"
@@ -82,7 +82,7 @@ def open_recording(
         yield Recording(len(images), PictureFrames(images, settings, colour, labelled=True), settings.every)
     elif is_bag(path):
         with Bag(path) as bag:
-            with naming(path):
+            with error_context(path):
                 frames = BagFrames(bag, settings, colour, own_units)
             yield Recording(bag.counts[frames.topic], frames, settings.every)
     else:

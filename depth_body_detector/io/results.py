@@ -15,8 +15,8 @@ import numpy as np
 from ..detections import Detections
 from ..errors import InputError
 from ..tracking import NO_TRACK
-from .documents import mapping, number, numbers, parse_json, whole_number
-from .faults import naming
+from .faults import error_context
+from .schema import mapping, number, numbers, parse_json, whole_number
 
 FORMAT_VERSION = 1
 KEYS = ("version", "source", "frame", "stamp_ns", "people", "error", "partial")
@@ -71,10 +71,10 @@ def from_entries(entries: Any) -> Detections:
 
 
 def read_results(path: str | os.PathLike[str]) -> Iterator[Result]:
-    with naming(path), Path(path).open("rb") as file:
+    with error_context(path), Path(path).open("rb") as file:
         for count, line in enumerate(file, 1):
             if line.strip():
-                with naming(f"line {count}"):
+                with error_context(f"line {count}"):
                     result = _result(line)
                 yield result
 

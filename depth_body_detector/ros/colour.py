@@ -12,7 +12,7 @@ from sensor_msgs.msg import Image
 from ..arrays import Array
 from ..depth import check_size
 from ..errors import InputError
-from ..io.images import COLOUR_TYPES, decode_colour
+from ..io.messages.image import COLOUR_TYPES, decode_colour
 
 TRIAL = (
     "import cv_bridge, numpy; bridge = cv_bridge.CvBridge();"

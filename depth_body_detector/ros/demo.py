@@ -28,7 +28,7 @@ def main() -> int:
 
 def _demo(stop: threading.Event) -> int:
     from ..drawing import draw
-    from ..io.images import stamp_ns
+    from ..io.messages.image import stamp_ns
     from ..io.recordings import open_recording
     from .messages import people_in
     from .player import Player
@@ -69,7 +69,7 @@ def _demo(stop: threading.Event) -> int:
 
 
 def _record(folder: Path, frames: int, stop: threading.Event) -> None:
-    from ..io.bag_writer import write_bag
+    from ..io.bags.writer import write_bag
     from ..synthetic.sequences import render_sequence
 
     with write_bag(folder) as bag:

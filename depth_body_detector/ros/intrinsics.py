@@ -10,9 +10,9 @@ from sensor_msgs.msg import CameraInfo, PointCloud2
 from ..camera import Camera
 from ..errors import InputError
 from ..io.calibration import camera_from_info
-from ..io.clouds import camera_from_cloud
-from ..io.faults import naming
+from ..io.faults import error_context
 from ..io.frames import given_camera
+from ..io.messages.cloud import camera_from_cloud
 from ..io.options import ReadingSettings, info_topic_beside
 from .endpoints import Follower, poll
 from .options import NodeSettings
@@ -68,7 +68,7 @@ class Intrinsics:
                 f"no CameraInfo has come on {self._source.topic}; set camera_info_topic, "
                 "calibration (a file) or field_of_view (degrees)"
             )
-        with naming(self._source.topic):
+        with error_context(self._source.topic):
             camera = camera_from_info(self._info, shape, self._rectified)
         self._patient = True
         return camera

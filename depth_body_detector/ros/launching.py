@@ -18,7 +18,7 @@ from launch.launch_context import LaunchContext
 from launch_ros.actions import Node
 
 from ..errors import InputError
-from ..io.documents import number
+from ..io.schema import number
 from .options import MISSPELT, NODE_NAME, declarations
 from .parameters import file_values
 

@@ -14,7 +14,7 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.node import Node
 
 from ..errors import InputError
-from ..io.faults import naming
+from ..io.faults import error_context
 from ..settings import Declaration
 from .options import MISSPELT, declarations, split
 
@@ -86,7 +86,7 @@ def _descriptor(declaration: Declaration) -> ParameterDescriptor:
 
 
 def _read(path: Path) -> Sections:
-    with naming(path):
+    with error_context(path):
         try:
             return dict(_sections(yaml.load(path.read_bytes(), yaml.BaseLoader)))
         except yaml.YAMLError as error:

@@ -10,9 +10,9 @@ from geometry_msgs.msg import Transform
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from ..batch.answers import AnyDetector
 from ..errors import InputError
-from ..io.answers import AnyDetector
-from ..io.images import decode_depth, stamp_ns
+from ..io.messages.image import decode_depth, stamp_ns
 from ..settings import Settings
 from ..tracking import Tracker
 from .colour import ColourBridge

@@ -21,12 +21,12 @@ from vision_msgs.msg import Detection2DArray
 from ..arrays import Array
 from ..camera import Camera
 from ..errors import InputError
-from ..io.bag_writer import FRAME_ID
-from ..io.bags import Bag, is_bag, parse
+from ..io.bags.reader import Bag, is_bag, parse
+from ..io.bags.recovery import Stored
+from ..io.bags.writer import FRAME_ID
 from ..io.frames import RecordedFrame, Recording
-from ..io.images import stamp_ns
-from ..io.message_types import ros1_types, ros2_types
-from ..io.salvage import Stored
+from ..io.messages.image import stamp_ns
+from ..io.messages.types import ros1_types, ros2_types
 from .images import image_message, info_message
 
 STILLS_INTERVAL = 100_000_000  # nanoseconds between pictures that have no stamps

@@ -11,7 +11,7 @@ from tf2_msgs.msg import TFMessage
 from tf2_ros import Buffer, TransformException
 
 from ..errors import InputError
-from ..io.images import stamp_ns
+from ..io.messages.image import stamp_ns
 from .endpoints import poll, subscribe, take
 
 PATIENCE = 0.12  # seconds that a frame waits for transforms that are at most this far behind it

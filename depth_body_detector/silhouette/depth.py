@@ -10,10 +10,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..frame import Frame
-from ..gate import inside
 from ..manifest import ModelFolder
 from ..settings import Settings
-from ..windows import OUTSIDE, Windows
+from ..stages.gate import inside
+from ..stages.windows import OUTSIDE, Windows
 from .edges import BODY_ROWS, WINDOW, EdgeMap, texture
 from .scorer import Scorer
 

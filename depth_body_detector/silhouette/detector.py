@@ -14,7 +14,7 @@ from ..detections import Detections
 from ..errors import InputError, ModelError
 from ..manifest import ModelFolder, threshold_in
 from ..settings import MODELS_THRESHOLD, Settings, require_known
-from ..suppression import Suppression
+from ..stages.suppression import Suppression
 from .edges import BODY_ROWS, WINDOW, colour_edges
 from .scan import BORDER, levels
 from .scorer import Scorer

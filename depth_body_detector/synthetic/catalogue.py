@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import cache
 
 from . import furniture, objects
-from .chance import Chance
 from .meshes import Mesh, merged
+from .rng import Rng
 
-Family = Callable[[Chance], list[Mesh]]
+Family = Callable[[Rng], list[Mesh]]
 VARIANTS = 1500  # of each family; each is built once and then stretched, mirrored and turned anew
 
 ALONG_WALLS: dict[Family, float] = {
@@ -68,13 +68,13 @@ FREE_STANDING: dict[Family, float] = {
     objects.scooter: 0.7,
 }
 # Never trained on, to measure generalisation.
-UNSEEN_THINGS: dict[Family, float] = {objects.bicycle: 1, objects.cello: 1, objects.hydrant: 1, objects.pram: 1}
+UNSEEN_PROPS: dict[Family, float] = {objects.bicycle: 1, objects.cello: 1, objects.hydrant: 1, objects.pram: 1}
 
 
-def pick(c: Chance, families: dict[Family, float]) -> Mesh:
-    return _variant(c.weighted(families), c.randrange(VARIANTS))
+def pick(rng: Rng, families: dict[Family, float]) -> Mesh:
+    return _variant(rng.weighted(families), rng.randrange(VARIANTS))
 
 
 @cache
 def _variant(family: Family, number: int) -> Mesh:
-    return merged(family(Chance(f"{family.__name__} {number}")))
+    return merged(family(Rng(f"{family.__name__} {number}")))

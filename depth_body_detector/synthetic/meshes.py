@@ -10,7 +10,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from ..arrays import Array
-from .chance import Chance
+from .rng import Rng
 
 Point = Sequence[float] | Array
 
@@ -26,10 +26,10 @@ class Mesh:
         vertices = self.vertices if turn is None else self.vertices @ turn.T
         return Mesh(vertices + offset, self.faces, self.parts)
 
-    def crumpled(self, chance: Chance, amount: float, waves: float = 12.0) -> Mesh:
+    def crumpled(self, rng: Rng, amount: float, waves: float = 12.0) -> Mesh:
         """Bend the surface by smooth noise of `waves` radians a metre, as cloth and foliage are."""
-        phases = self.vertices @ (chance.normals(3, 6) * waves) + chance.normals(6) * 3
-        return Mesh(self.vertices + np.sin(phases) @ (chance.normals(6, 3) * (amount / 1.7)), self.faces, self.parts)
+        phases = self.vertices @ (rng.normals(3, 6) * waves) + rng.normals(6) * 3
+        return Mesh(self.vertices + np.sin(phases) @ (rng.normals(6, 3) * (amount / 1.7)), self.faces, self.parts)
 
     @cached_property
     def radius(self) -> float:

@@ -11,8 +11,8 @@ import numpy as np
 from .. import drawing
 from ..arrays import Array
 from ..atomic import replacing
-from ..io import labelled
-from ..io.bag_writer import write_bag
+from ..io import coco
+from ..io.bags.writer import write_bag
 from .scenes import Scene
 
 SHEET = "contact_sheet.jpg"
@@ -21,9 +21,9 @@ FIRST_STAMP_NS = 10**18
 COUNTED, IGNORED = drawing.PALETTE[0], (140, 140, 140)
 
 
-def labels_of(scene: Scene, tracked: bool) -> list[labelled.Label]:
+def labels_of(scene: Scene, tracked: bool) -> list[coco.Label]:
     return [
-        labelled.Label(
+        coco.Label(
             tuple(person.box.tolist()),
             person.ignored,
             position=tuple(round(value, 3) for value in person.position.tolist()),
@@ -40,7 +40,7 @@ def labels_of(scene: Scene, tracked: bool) -> list[labelled.Label]:
 
 def write_set(folder: Path, scenes: Iterable[Scene], count: int, description: str) -> None:
     tiles = []
-    with labelled.write_labelled_set(folder, description) as writer:
+    with coco.write_labelled_set(folder, description) as writer:
         for number, scene in enumerate(scenes):
             name, labels = f"{scene.kind}/{number:06}.png", labels_of(scene, tracked=False)
             writer.add(name, scene.depth, scene.camera, labels, scene=scene.kind, mask=scene.owners)

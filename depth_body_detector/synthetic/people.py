@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Array
-from .chance import Chance
 from .meshes import Mesh, blob, hanging_from, loft, merged, rotation
 from .poses import Pose
+from .rng import Rng
 
 # Joints of the kit. Each limb's are in a row: hip, knee, ankle; collar, shoulder, elbow, wrist.
 PELVIS, WAIST, CHEST, NECK, HEAD = range(5)
@@ -51,49 +51,51 @@ def _kit() -> dict[str, Array]:
 class Person:
     """One body in one outfit, which can take any pose."""
 
-    def __init__(self, c: Chance, *, child: bool = False, coat: bool | None = None) -> None:
+    def __init__(self, rng: Rng, *, child: bool = False, coat: bool | None = None) -> None:
         kit = _kit()
-        first, second = c.choices(np.flatnonzero(kit["is_child"] == child), k=2)
-        mix, build = c(0, 0.5), np.array([c(0.93, 1.15), c(0.93, 1.2), 1]) * c(0.96, 1.04)
+        first, second = rng.choices(np.flatnonzero(kit["is_child"] == child), k=2)
+        mix, build = rng(0, 0.5), np.array([rng(0.93, 1.15), rng(0.93, 1.2), 1]) * rng(0.96, 1.04)
         vertices = ((1 - mix) * kit["vertices"][first] + mix * kit["vertices"][second]) * build
         self.joints = ((1 - mix) * kit["joints"][first] + mix * kit["joints"][second]) * build
         self.stature = float(np.ptp(vertices[:, 2]))
-        coat = c.odds(0.15) if coat is None else coat
-        padding = [0.002, c(0.02, 0.05) if coat else c(0.005, 0.032), c(0.006, 0.036), c(0.005, 0.02)]
+        coat = rng.bernoulli(0.15) if coat is None else coat
+        padding = [0.002, rng(0.02, 0.05) if coat else rng(0.005, 0.032), rng(0.006, 0.036), rng(0.005, 0.02)]
         thickness = kit["garment_weights"] @ padding
-        folds = 1 + 0.22 * c.normals(len(vertices))
+        folds = 1 + 0.22 * rng.normals(len(vertices))
         vertices += kit["normals"] * (thickness * folds)[:, None]
-        self.vertices = Mesh(vertices, kit["faces"]).crumpled(c, c(0.001, 0.006), 14).vertices
+        self.vertices = Mesh(vertices, kit["faces"]).crumpled(rng, rng(0.001, 0.006), 14).vertices
         # A hem is the share of the way from the hips to the ankles that a garment hangs.
-        self.hem = c(0.25, 0.75) if coat else c.weighted({0: 5, c(0.08, 0.22): 4, c(0.3, 1.0): 1})
-        self.flare, self.drape_seed = c(0, 0.07), c.getrandbits(32)
-        self.worn = [(HEAD, mesh) for mesh in self._headwear(c, vertices[kit["weights"][:, HEAD] > 0.6], coat)]
-        if c.odds(0.12):
-            size = np.array([c(0.26, 0.38), c(0.14, 0.3), c(0.35, 0.55)]) * self.stature / 1.7
-            self.worn.append((CHEST, blob(size, self.joints[CHEST] + (0, 0.09 + size[1] / 2, c(-0.02, 0.1)), 0.6)))
-        if c.odds(0.5 if coat else 0.15):  # a collar, scarf or lowered hood
-            size = np.array([c(0.16, 0.27), c(0.18, 0.28), c(0.09, 0.17)])
-            self.worn.append((CHEST, blob(size, self.joints[NECK] + (0, c(0, 0.04), c(-0.02, 0.03)))))
+        self.hem = rng(0.25, 0.75) if coat else rng.weighted({0: 5, rng(0.08, 0.22): 4, rng(0.3, 1.0): 1})
+        self.flare, self.drape_seed = rng(0, 0.07), rng.getrandbits(32)
+        self.worn = [(HEAD, mesh) for mesh in self._headwear(rng, vertices[kit["weights"][:, HEAD] > 0.6], coat)]
+        if rng.bernoulli(0.12):
+            size = np.array([rng(0.26, 0.38), rng(0.14, 0.3), rng(0.35, 0.55)]) * self.stature / 1.7
+            self.worn.append((CHEST, blob(size, self.joints[CHEST] + (0, 0.09 + size[1] / 2, rng(-0.02, 0.1)), 0.6)))
+        if rng.bernoulli(0.5 if coat else 0.15):  # a collar, scarf or lowered hood
+            size = np.array([rng(0.16, 0.27), rng(0.18, 0.28), rng(0.09, 0.17)])
+            self.worn.append((CHEST, blob(size, self.joints[NECK] + (0, rng(0, 0.04), rng(-0.02, 0.03)))))
 
     @staticmethod
-    def _headwear(c: Chance, head: Array, coat: bool) -> list[Mesh]:
+    def _headwear(rng: Rng, head: Array, coat: bool) -> list[Mesh]:
         centre, size = (head.min(axis=0) + head.max(axis=0)) / 2, np.ptp(head, axis=0)
         crown = centre + (0, 0.012, 0.2 * size[2])
         styles = {"bald": 1, "short": 6, "long": 3.5, "tied": 1.5, "hat": 1, "hood": 2 if coat else 0.4}
-        style, puff = c.weighted(styles), c.log(0.008, 0.07)
+        style, puff = rng.weighted(styles), rng.log_uniform(0.008, 0.07)
         worn = [] if style == "bald" else [blob(size * (0.98, 0.98, 0.7) + puff, crown, 0.9)]
         if style == "long":
-            length = c(0.24, 0.5)
-            middle = crown + (0, c(0.02, 0.05), 0.06 - length / 2)
-            worn.append(blob((size[0] + c(0.02, 0.1), size[1] * c(0.7, 1), length), middle, 0.7))
+            length = rng(0.24, 0.5)
+            middle = crown + (0, rng(0.02, 0.05), 0.06 - length / 2)
+            worn.append(blob((size[0] + rng(0.02, 0.1), size[1] * rng(0.7, 1), length), middle, 0.7))
         elif style == "tied":
-            worn.append(blob((0.08, 0.09, c(0.08, 0.25)), crown + (0, size[1] * 0.55, c(-0.1, 0.06))))
+            worn.append(blob((0.08, 0.09, rng(0.08, 0.25)), crown + (0, size[1] * 0.55, rng(-0.1, 0.06))))
         elif style == "hat":
-            brim = c(0.2, 0.36)
-            worn.append(blob((brim if c.odds(0.5) else 0.17, brim, 0.025), crown + (0, c(-0.05, 0), 0)))
+            brim = rng(0.2, 0.36)
+            worn.append(blob((brim if rng.bernoulli(0.5) else 0.17, brim, 0.025), crown + (0, rng(-0.05, 0), 0)))
         elif style == "hood":
-            worn.append(blob(size + (c(0.05, 0.1), c(0.03, 0.08), c(0.07, 0.13)), centre + (0, 0.025, -0.01), 0.8))
-        return [mesh.crumpled(c, 0.005, 25) for mesh in worn]
+            worn.append(
+                blob(size + (rng(0.05, 0.1), rng(0.03, 0.08), rng(0.07, 0.13)), centre + (0, 0.025, -0.01), 0.8)
+            )
+        return [mesh.crumpled(rng, 0.005, 25) for mesh in worn]
 
     def posed(self, pose: Pose) -> Figure:
         kit, turns, joints = _kit(), self._turns(pose), self.joints.copy()
@@ -144,4 +146,4 @@ class Person:
             + np.linspace(-0.01, self.flare * self.hem, 7)[:, None]
         )
         skirt = loft(np.column_stack([(low + high) / 2, heights]), radii, 18, 0.8)
-        return skirt.crumpled(Chance(self.drape_seed), 0.007, 18)
+        return skirt.crumpled(Rng(self.drape_seed), 0.007, 18)

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from ..arrays import Array
-from .chance import Chance
 from .raster import Surfaces
+from .rng import Rng
 
 CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 FAR = np.float32(40)  # stands in for "nothing there" while filters run
@@ -22,7 +22,7 @@ FAR = np.float32(40)  # stands in for "nothing there" while filters run
 class Exposure:
     """One frame on its way through a camera: depth, and where it is lost."""
 
-    def __init__(self, surfaces: Surfaces, focal: float, style: Chance, noise: Chance) -> None:
+    def __init__(self, surfaces: Surfaces, focal: float, style: Rng, noise: Rng) -> None:
         self.surfaces, self.focal, self.style, self.noise = surfaces, focal, style, noise
         self.lost = surfaces.depth == 0
         self.depth = np.where(self.lost, FAR, np.minimum(surfaces.depth, FAR))
@@ -64,7 +64,7 @@ class Exposure:
     def lose_borders(self, most: float) -> None:
         rows, columns = self.depth.shape
         top, bottom, left, right = (
-            int(self.style(0, most) * size * self.style.odds(0.7)) for size in (rows, rows / 2, columns, columns)
+            int(self.style(0, most) * size * self.style.bernoulli(0.7)) for size in (rows, rows / 2, columns, columns)
         )
         self.lost[:top] = self.lost[rows - bottom :] = self.lost[:, :left] = self.lost[:, columns - right :] = True
 
@@ -76,7 +76,7 @@ class Exposure:
 
 def structured_light(e: Exposure, reach: float) -> None:
     style = e.style
-    if style.odds(0.7):
+    if style.bernoulli(0.7):
         e.depth = cv2.medianBlur(e.depth, style.choice([3, 3, 5]))  # block matching loses thin things
     e.wobble(style(0.2, 0.9), style(1.5, 4))
     e.lose_shadows(style(0.02, 0.09))
@@ -86,35 +86,35 @@ def structured_light(e: Exposure, reach: float) -> None:
     e.lose_out_of_range(style(0.3, 0.5), max(style(4, 11), reach))
     step = style(0.0015, 0.0035)  # of inverse depth
     e.depth = 1 / (np.rint(1 / (step * e.depth) + style(0.2, 0.7) * e.field(style(1, 3.5))).clip(1) * np.float32(step))
-    if style.odds(0.7):
+    if style.bernoulli(0.7):
         e.lose_borders(0.09)
 
 
 def stereo(e: Exposure, reach: float) -> None:
     style = e.style
     rough = style.random()
-    if style.odds(0.6):
+    if style.bernoulli(0.6):
         e.depth = cv2.erode(e.depth, CROSS)  # near things grow
     e.depth = cv2.medianBlur(e.depth, style.choice([3, 5]) if e.focal > 60 * reach else 3)
     e.wobble((0.4 + 1.3 * rough) * min(e.focal / 280, 4.5 / reach), style(3, 8))
-    if style.odds(0.75):
+    if style.bernoulli(0.75):
         e.lose_shadows(style(0.03, 0.1))
         e.lost |= e.edges() & (e.ragged > style(-0.7, 2))
         e.lose_dark_materials(style(0, 0.6))
         e.lose_grazing(style(0, 0.15))
-    if style.odds(0.6):
-        e.blur(style.log(0.5, 1.2 + 2.3 * rough) * min(e.focal / 280, 3.5 / reach))
-    if style.odds(0.1):  # passive stereo matches little but outlines and texture
+    if style.bernoulli(0.6):
+        e.blur(style.log_uniform(0.5, 1.2 + 2.3 * rough) * min(e.focal / 280, 3.5 / reach))
+    if style.bernoulli(0.1):  # passive stereo matches little but outlines and texture
         e.lost |= e.ragged > style(0, 1.2) + 2 * cv2.blur(e.edges().astype(np.float32), (9, 9))
-    error = style.log(0.001, 0.007) * (e.field(style(3, 9)) + 0.6 * e.field(style(10, 30)))
+    error = style.log_uniform(0.001, 0.007) * (e.field(style(3, 9)) + 0.6 * e.field(style(10, 30)))
     error *= min(1.0, 5 / reach)
-    if style.odds(0.3):
+    if style.bernoulli(0.3):
         error += (e.field(style(2, 5)) > style(2.4, 3.2)) * e.field(20) * 0.2  # false matches
     e.depth = 1 / np.maximum(1 / e.depth + error, 1 / FAR)
     e.lose_out_of_range(style(0.15, 0.4), max(style(5, 20), reach))
-    if style.odds(0.2):
+    if style.bernoulli(0.2):
         e.fill_holes()
-    elif style.odds(0.6):
+    elif style.bernoulli(0.6):
         e.lost[:, : int(style(0.01, 0.08) * e.lost.shape[1])] = True
 
 
@@ -124,26 +124,26 @@ def time_of_flight(e: Exposure, reach: float) -> None:
     y, x = np.indices((rows, columns), np.float32, sparse=True)
     off_axis = (2 * x / columns - 1) ** 2 + (2 * y / rows - 1) ** 2
     albedo = np.exp(0.6 * style.normals(e.surfaces.parts)).take(e.surfaces.part)
-    far = max(style.log(3, 12), reach * 1.35)
+    far = max(style.log_uniform(3, 12), reach * 1.35)
     signal = albedo * (e.surfaces.facing + 0.05) * (far / e.depth) ** 2 / (1 + style(0, 3) * off_axis**2)
     edges = e.edges()
     e.wobble(style(0, 0.45), 1)
-    if style.odds(0.5):  # flying pixels
+    if style.bernoulli(0.5):  # flying pixels
         mixed = cv2.blur(np.minimum(e.depth, cv2.erode(e.depth, CROSS) + 2), (2, 2))
         e.depth = np.where(edges & (e.field(1) > style(-1, 1)), mixed, e.depth)
     else:
         e.lost |= edges & (e.field(1) > style(-2, 0.8))
     e.lost |= signal < style(0.1, 0.45) * (1 + 0.45 * e.field(1))
     e.lose_dark_materials(style(0, 0.5))
-    deviation = style.log(0.002, 0.012) + style.log(0.003, 0.04) / np.sqrt(signal + 0.05)
+    deviation = style.log_uniform(0.002, 0.012) + style.log_uniform(0.003, 0.04) / np.sqrt(signal + 0.05)
     e.depth = (e.depth + deviation * e.field(1)) * (1 + style(0, 0.012) * style.field((rows, columns), 40))
     e.lose_out_of_range(style(0.1, 0.45), far * 1.2)
-    if style.odds(0.2):
+    if style.bernoulli(0.2):
         e.lost |= off_axis > style(0.9, 1.6)
-    if style.odds(0.25):  # registered to a colour camera
+    if style.bernoulli(0.25):  # registered to a colour camera
         e.lose_shadows(style(0.02, 0.06))
         e.lose_borders(0.12)
-    if style.odds(0.05):  # resampled without interpolation
+    if style.bernoulli(0.05):  # resampled without interpolation
         spacing = style(5, 14)
         e.lost |= ((x * (1 + 0.1 * off_axis)) % spacing < 1) | ((y * (1 + 0.1 * off_axis)) % spacing < 1)
 
@@ -153,9 +153,9 @@ def inpainted(e: Exposure, reach: float) -> None:
     style = e.style
     e.depth = cv2.medianBlur(np.minimum(e.depth, max(12, reach)), style.choice([3, 5]))
     e.wobble(style(0.3, 1.2), style(2, 6))
-    e.blur(style.log(0.4, 1.6))
+    e.blur(style.log_uniform(0.4, 1.6))
     e.depth = e.depth * (1 + style(0.001, 0.008) * e.field(style(2, 12)))
-    if style.odds(0.5):
+    if style.bernoulli(0.5):
         step = style(0.008, 0.04)
         e.depth = np.rint(e.depth / step) * step
 
@@ -169,7 +169,7 @@ Sensor = Callable[[Exposure, float], None]
 SENSORS: dict[Sensor, float] = {structured_light: 36, stereo: 28, time_of_flight: 26, inpainted: 7, ideal: 3}
 
 
-def measure(surfaces: Surfaces, focal: float, sensor: Sensor, reach: float, style: Chance, noise: Chance) -> Array:
+def measure(surfaces: Surfaces, focal: float, sensor: Sensor, reach: float, style: Rng, noise: Rng) -> Array:
     """`uint16` millimetres. The camera is one that sees at least `reach` metres far."""
     exposure = Exposure(surfaces, focal, style, noise)
     sensor(exposure, reach)

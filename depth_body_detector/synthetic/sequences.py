@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from ..camera import Camera
 from . import poses, rooms, sensors
 from .catalogue import FREE_STANDING, pick
-from .chance import Chance
 from .people import Person
 from .raster import View, camera_pose
+from .rng import Rng
 from .scenes import Scene, photograph
 from .stage import Spot, Stage
 
@@ -46,23 +46,29 @@ def render_sequence(
     moving: bool = False,
 ) -> Iterator[Scene]:
     """Frames at `rate` Hz. With `moving`, the camera sways and pans; `Scene.pose` follows it."""
-    c = Chance(f"sequence {seed}")
-    height, pitch = c(1.0, 1.4), c(-0.12, -0.04)
+    rng = Rng(f"sequence {seed}")
+    height, pitch = rng(1.0, 1.4), rng(-0.12, -0.04)
     view = View(Camera.from_field_of_view(FIELD_OF_VIEW, shape), shape, camera_pose((0, 0, height), pitch))
     lanes = [NEAREST_LANE + LANE_WIDTH * number for number in range(people)]
-    walkers = [Walker(Person(c), lane, lane * c(0.35, 0.5), c.sign() * c(1.6, 2.8) / lane, c.angle()) for lane in lanes]
-    room = Stage(c, view)
+    walkers = [
+        Walker(Person(rng), lane, lane * rng(0.35, 0.5), rng.sign() * rng(1.6, 2.8) / lane, rng.angle())
+        for lane in lanes
+    ]
+    room = Stage(rng, view)
     room.footprints += [(x * lane / 8, lane, 0.45) for lane in [0.8, 1.5, *lanes] for x in range(-4, 5)]
     rooms.floor(room)
     rooms.box_room(room, least_depth=NEAREST_LANE + LANE_WIDTH * people + 0.5)
-    rooms.scatter(room, 6, lambda c: pick(c, FREE_STANDING), 2, 7)
-    sensor, style_seed = c.choice([sensors.structured_light, sensors.time_of_flight, sensors.stereo]), c.getrandbits(62)
+    rooms.scatter(room, 6, lambda rng: pick(rng, FREE_STANDING), 2, 7)
+    sensor, style_seed = (
+        rng.choice([sensors.structured_light, sensors.time_of_flight, sensors.stereo]),
+        rng.getrandbits(62),
+    )
     for number in range(frames):
         seconds = number / rate
         if moving:
             position = (0.3 * math.sin(0.7 * seconds), 0.3 * math.sin(0.45 * seconds), height)
             view = replace(view, pose=camera_pose(position, pitch, yaw=0.25 * math.sin(0.9 * seconds)))
-        stage = Stage(c, view, things=room.things)
+        stage = Stage(rng, view, props=room.props)
         for walker in walkers:
             walker.enter(stage, seconds)
-        yield photograph(stage, "walking", sensor, NEAREST_LANE + LANE_WIDTH * people + 3, Chance(style_seed), c.fork())
+        yield photograph(stage, "walking", sensor, NEAREST_LANE + LANE_WIDTH * people + 3, Rng(style_seed), rng.fork())

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..arrays import Array
-from .chance import Chance
 from .meshes import Mesh, rotation
 from .people import Figure
 from .raster import View
+from .rng import Rng
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,11 @@ class Actor:
 
 @dataclass
 class Stage:
-    c: Chance
+    rng: Rng
     view: View
     backdrop: Array | None = None  # a real room's depth
     actors: list[Actor] = field(default_factory=list)
-    things: list[Mesh] = field(default_factory=list)
+    props: list[Mesh] = field(default_factory=list)
     footprints: list[tuple[float, float, float]] = field(default_factory=list)  # x, y, radius
 
     def is_free(self, spot: Spot, radius: float) -> bool:
@@ -55,18 +55,18 @@ class Stage:
 
     def find_spot(self, near: float, far: float, radius: float, height: float = 1.7) -> Spot | None:
         """Free floor from which something of this height reaches into the view, if only at its edge."""
-        c, view = self.c, self.view
+        rng, view = self.rng, self.view
         half_width = view.shape[1] / 2 / view.camera.fx
         for _ in range(12):
-            y = (c.log(near, far) + c(near, far)) / 2 if c.odds(0.4) else c.log(near, far)
-            spot = Spot(c(-1, 1) * (half_width * y + 0.08), y, c.angle())
+            y = (rng.log_uniform(near, far) + rng(near, far)) / 2 if rng.bernoulli(0.4) else rng.log_uniform(near, far)
+            spot = Spot(rng(-1, 1) * (half_width * y + 0.08), y, rng.angle())
             low, high = (view.project(np.array([spot.x, spot.y, share * height]))[1] for share in (0.25, 0.8))
             if high < 0.95 and low > 0.05 and self.is_free(spot, radius) and self._before_backdrop(spot, height):
                 return spot
         return None
 
-    def add_thing(self, mesh: Mesh, spot: Spot, lift: float = 0.0, radius: float = 0.0) -> None:
-        self.things.append(mesh.moved((spot.x, spot.y, lift), rotation(z=spot.yaw)))
+    def add_prop(self, mesh: Mesh, spot: Spot, lift: float = 0.0, radius: float = 0.0) -> None:
+        self.props.append(mesh.moved((spot.x, spot.y, lift), rotation(z=spot.yaw)))
         if radius:
             self.footprints.append((spot.x, spot.y, radius))
 

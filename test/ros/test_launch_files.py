@@ -7,7 +7,7 @@ import pytest
 import yaml
 from ros_support import FRAME_ID, PATIENCE, assert_same, info
 
-from depth_body_detector.io.bag_writer import write_bag
+from depth_body_detector.io.bags.writer import write_bag
 
 pytest.importorskip("launch_ros", reason="needs launch_ros, which comes only with an installed ROS")
 interfaces = pytest.importorskip("rcl_interfaces.srv")

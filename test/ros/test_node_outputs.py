@@ -4,7 +4,7 @@ from ros_support import BEST_EFFORT, FRAME_ID, assert_same, image, info, values
 
 from depth_body_detector import Camera, Detector
 from depth_body_detector.drawing import draw
-from depth_body_detector.io.images import decode_colour, decode_depth, stamp_ns
+from depth_body_detector.io.messages.image import decode_colour, decode_depth, stamp_ns
 from depth_body_detector.ros.health import OK
 from depth_body_detector.ros.messages import people_in
 from depth_body_detector.ros.outputs import OUTPUTS

@@ -12,8 +12,8 @@ from PIL import Image
 from ros_support import PATIENCE, ROOT, installed
 
 from depth_body_detector.cli.main import main as command
-from depth_body_detector.io.bag_writer import write_bag
-from depth_body_detector.io.images import stamp_ns
+from depth_body_detector.io.bags.writer import write_bag
+from depth_body_detector.io.messages.image import stamp_ns
 from depth_body_detector.manifest import SHIPPED
 from depth_body_detector.ros.messages import people_in
 

@@ -5,8 +5,8 @@ import pytest
 from ros_support import FRAME_ID, LATCHED, assert_same, installed
 from scipy.spatial.transform import Rotation
 
-from depth_body_detector.io.bag_writer import write_bag
-from depth_body_detector.io.message_types import header, message
+from depth_body_detector.io.bags.writer import write_bag
+from depth_body_detector.io.messages.types import header, message
 from depth_body_detector.ros.health import ERROR
 from depth_body_detector.ros.outputs import OUTPUTS
 

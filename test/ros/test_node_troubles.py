@@ -13,7 +13,7 @@ from ros_support import BEST_EFFORT, LATCHED, RELIABLE, assert_same, image, info
 from depth_body_detector import Detector
 from depth_body_detector.camera import ray_image
 from depth_body_detector.io.calibration import calibration_of, calibration_text
-from depth_body_detector.io.images import stamp_ns
+from depth_body_detector.io.messages.image import stamp_ns
 from depth_body_detector.ros import node as node_module
 from depth_body_detector.ros.health import ERROR, OK
 from depth_body_detector.ros.images import POINT_FIELDS

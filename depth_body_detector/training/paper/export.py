@@ -16,7 +16,7 @@ from torch import nn
 from tqdm import tqdm
 
 from ...arrays import Array
-from ...network import BATCH
+from ...stages.network import BATCH
 from .layers import WINDOW
 
 OPSET, IR_VERSION = 17, 8

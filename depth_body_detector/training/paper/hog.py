@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...arrays import Array
-from ...evaluation.baselines import BLOCK_FLOOR, CELL, ORIENTATIONS
+from .baselines import BLOCK_FLOOR, CELL, ORIENTATIONS
 from .inversion import Inversion
 
 INVERSION = Inversion(steps=50, rate=0.01, momentum=0.9, variation_weight=0.5)

@@ -13,8 +13,8 @@ from tqdm import tqdm
 
 from ...errors import InputError
 from ...manifest import ModelFolder, check_replaceable, write_model
-from ..card import provenance
-from ..material import Sources
+from ..default.card import provenance
+from ..default.real_data import Sources
 from .autoencoder import AutoEncoder
 from .classifier import NON_BODIES_PER_BODY, Classifier, draw_samples, fit_classifier
 from .export import compiled

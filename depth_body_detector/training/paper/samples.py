@@ -17,14 +17,14 @@ from ...detections import box_overlaps
 from ...errors import InputError
 from ...evaluation.metrics import Figures, match, score
 from ...frame import Frame
-from ...gate import inside
-from ...histogram_candidates import HistogramCandidates
-from ...io.faults import naming
-from ...io.labelled import read_labelled_set
-from ...io.pictures import read_depth
-from ...suppression import Suppression
+from ...io.coco import read_labelled_set
+from ...io.faults import error_context
+from ...io.images import read_depth
+from ...stages.gate import inside
+from ...stages.histogram_candidates import HistogramCandidates
+from ...stages.suppression import Suppression
+from ...stages.windows import Windows, WindowSizes
 from ...synthetic.scenes import render_scene
-from ...windows import Windows, WindowSizes
 from .export import in_batches
 from .layers import HEIGHT, WIDTH, WINDOW
 from .stack import BODY_DEPTH, BOX, normalised
@@ -129,7 +129,7 @@ def rendered_examples(name: str, count: int) -> Iterator[Example]:
 def labelled_examples(path: Path) -> Iterator[Example]:
     for image in read_labelled_set(path):
         depth = read_depth(image.path)
-        with naming(image.path):
+        with error_context(image.path):
             if image.camera is None:
                 raise InputError("the labelled set gives no intrinsics for it")
             example = Example.labelled(depth, image.camera, image.labels)

@@ -12,7 +12,6 @@ from sklearn.metrics import precision_recall_curve
 from tqdm import tqdm
 
 from ...arrays import Array
-from ...candidates import RidgeCandidates
 from ...detections import box_overlaps
 from ...errors import BlindFrameError, InputError
 from ...frame import Frame
@@ -20,9 +19,10 @@ from ...manifest import write_model
 from ...silhouette.depth import KIND, SLAB, WINDOW_METRES, aligned, body_boxes, depth_distances
 from ...silhouette.edges import WINDOW
 from ...silhouette.scorer import Calibration, Method
-from ...suppression import Suppression
+from ...stages.candidates import RidgeCandidates
+from ...stages.suppression import Suppression
+from ...stages.windows import Windows, WindowSizes
 from ...synthetic.scenes import Scene, render_scene
-from ...windows import Windows, WindowSizes
 from .examples import read_masks
 from .fitting import COMPONENTS, calibrate, fit_scorer
 

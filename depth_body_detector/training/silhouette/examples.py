@@ -9,8 +9,8 @@ import numpy as np
 
 from ...arrays import Array
 from ...errors import InputError
-from ...io.faults import naming
-from ...io.pictures import SUFFIXES, read_colour, read_mask
+from ...io.faults import error_context
+from ...io.images import SUFFIXES, read_colour, read_mask
 from ...silhouette.detector import as_window
 from ...silhouette.edges import BODY_ROWS, WINDOW
 
@@ -40,7 +40,7 @@ def read_masks(folder: Path) -> list[Array]:
     """Each mask as a window; every second one is mirrored, so that the shapes favour no side."""
     masks = []
     for index, path in enumerate(picture_files(folder)):
-        with naming(path):
+        with error_context(path):
             mask = placed(_body(path))
         masks.append(cv2.flip(mask, 1) if index % 2 else mask)
     return masks
@@ -57,7 +57,7 @@ def placed(body: Array) -> Array:
 
 
 def _window(path: Path) -> Array:
-    with naming(path):
+    with error_context(path):
         return as_window(read_colour(path))
 
 

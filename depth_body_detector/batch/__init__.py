@@ -1,0 +1,1 @@
+"""Running many recordings, here or on Dask."""

@@ -1,0 +1,149 @@
+"""The work of `detect` on one recording."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import TextIO, TypeVar
+
+from ..arrays import Array
+from ..atomic import replacing
+from ..camera import Camera
+from ..depth import to_metres
+from ..detections import Detections
+from ..drawing import depth_picture, draw, draw_caption
+from ..errors import InputError
+from ..io.bags.writer import DETECTIONS_TOPIC, FRAME_ID, detections_message, write_bag
+from ..io.coco import Label, write_labelled_set
+from ..io.faults import error_context
+from ..io.frames import RecordedFrame
+from ..io.image_frames import ANNOTATED
+from ..io.images import encode_picture
+from ..io.options import ReadingSettings
+from ..io.recordings import Source, open_recording
+from ..io.results import Result
+from ..io.video import write_video
+from ..settings import Settings
+from ..tracking import Tracker
+from .answers import AnyDetector, Tally, files_behind
+
+Writer = TypeVar("Writer")
+WARNING_COLOUR = (0, 94, 213)
+
+
+@dataclass(frozen=True)
+class Extras:
+    """Outputs besides the result lines."""
+
+    pictures: Path | None = None
+    video: Path | None = None
+    bag: Path | None = None
+    export: Path | None = None
+
+
+@dataclass(frozen=True)
+class DetectJob:
+    source: Source
+    model: str
+    settings: Settings
+    reading: ReadingSettings
+    extras: Extras
+
+    def reads(self) -> list[Path]:
+        return files_behind([self.model], self.settings, self.reading)
+
+    def writes(self) -> list[Path]:
+        return [path for path in vars(self.extras).values() if path]
+
+    def __call__(self, source: Source, lines: TextIO, progress: bool) -> Tally:
+        detector, tracker, tally, scene = AnyDetector(self.model, self.settings), Tracker(), Tally(), ""
+        own_units = not self.settings.depth_scale
+        with ExitStack() as stack:
+            recording = stack.enter_context(
+                open_recording(source, self.reading, colour=detector.takes_colour, own_units=own_units)
+            )
+            extras = _ExtraWriters(self.extras, self.settings, stack, tally)
+            for frame in tally.stream(recording, source.paths[0].name if progress else None):
+                if frame.scene != scene:
+                    scene = frame.scene
+                    tracker.reset()
+                image = camera = people = None
+                with tally.attempt() as problems:
+                    image, camera = frame.load()
+                    with error_context(frame.place):
+                        people = detector.detect(image, camera)
+                    if frame.stamp_ns is not None:
+                        people = tracker.update(people, frame.stamp_ns / 1e9)
+                    tally.people += len(people)
+                cause = "".join(problems).removeprefix(f"{frame.place}: ")
+                lines.write(Result(source.as_given(frame.source), frame.index, frame.stamp_ns, people, cause).line())
+                if image is not None:
+                    extras.add(frame, image, camera, people)
+        return tally
+
+
+class _ExtraWriters:
+    def __init__(self, extras: Extras, settings: Settings, stack: ExitStack, tally: Tally) -> None:
+        def opened(writer: AbstractContextManager[Writer], path: Path) -> Writer:
+            return stack.enter_context(_sparing(writer, path, tally))
+
+        self._settings, self._pictures, self._names = settings, extras.pictures, set[str]()
+        self._video = opened(write_video(extras.video), extras.video) if extras.video else None
+        self._bag = opened(write_bag(extras.bag), extras.bag) if extras.bag else None
+        self._export = None
+        if extras.export:
+            writer = write_labelled_set(extras.export, "Frames with proposed boxes", labels="model-labelled")
+            self._export = stack.enter_context(writer)
+
+    def add(self, frame: RecordedFrame, image: Array, camera: Camera | None, people: Detections | None) -> None:
+        if self._pictures or self._video:
+            picture = draw(image, people or Detections.empty(), self._settings.depth_scale)
+            if people is None:
+                draw_caption(picture, (0, 0), WARNING_COLOUR, "no answer for this frame")
+            if self._video:
+                self._video.add(picture, frame.stamp_ns)
+            if self._pictures:
+                with replacing(self._pictures / f"{self._name(frame)}{ANNOTATED}") as draft:
+                    draft.write_bytes(encode_picture(picture))
+        if people is None:
+            return
+        if self._bag:
+            if frame.stamp_ns is None:
+                raise InputError(f"{frame.place}: a picture has no stamp, which --bag needs; give --fps")
+            content = detections_message(frame.stamp_ns, people, frame.frame_id or FRAME_ID)
+            self._bag.add(DETECTIONS_TOPIC, content, frame.stamp_ns if frame.recorded_ns is None else frame.recorded_ns)
+        if self._export:
+            preview = None
+            if camera and image.ndim == 2:
+                image = to_metres(image, camera, self._settings)
+                preview = depth_picture(image)
+            labels = [
+                Label(tuple(box), score=round(score, 4), distance_m=None if math.isnan(z) else round(z, 2))
+                for box, score, z in zip(people.boxes, people.scores, people.positions[:, 2].tolist(), strict=True)
+            ]
+            name = f"{self._name(frame)}.png"
+            self._export.add(name, image, camera, labels, scene=frame.scene, stamp_ns=frame.stamp_ns, preview=preview)
+        self._names.add(self._name(frame) if frame.name else "")
+
+    def _name(self, frame: RecordedFrame) -> str:
+        """A picture keeps its name unless an earlier one had it; a bag's frames are numbered."""
+        if not frame.name:
+            return f"{frame.index:06d}"
+        stem = PurePosixPath(frame.name).stem
+        return f"{stem}_{frame.index}" if stem in self._names else stem
+
+
+class _KeepTheOldError(Exception):
+    pass
+
+
+@contextmanager
+def _sparing(writer: AbstractContextManager[Writer], path: Path, tally: Tally) -> Iterator[Writer]:
+    """An output of a run with errors does not replace an earlier one."""
+    with suppress(_KeepTheOldError), writer as opened:
+        yield opened
+        if tally.errors and path.exists():
+            raise _KeepTheOldError

@@ -1,0 +1,150 @@
+"""Work through many recordings: in turn, in several processes or on a Dask cluster. Finished work is kept."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Protocol, TextIO
+
+from tqdm import tqdm
+
+from .. import __version__
+from ..atomic import replacing
+from ..errors import InputError
+from ..io.faults import error_context
+from ..io.options import BatchSettings
+from ..io.recordings import Source
+from .answers import Tally
+
+CONNECT_SECONDS = 10
+
+
+class Job(Protocol):
+    """The work on one recording. Its `repr` must tell it from any job with other results."""
+
+    @property
+    def source(self) -> Source: ...
+
+    def reads(self) -> Iterable[Path]:
+        """Files besides the recording on which the results depend."""
+
+    def writes(self) -> Iterable[Path]:
+        """Outputs besides the lines."""
+
+    def __call__(self, source: Source, lines: TextIO, progress: bool) -> Tally: ...
+
+
+@dataclass(frozen=True)
+class Part:
+    """What a job left."""
+
+    tally: Tally
+    path: Path | None
+
+    def lines(self) -> Iterator[str]:
+        if self.path:
+            with self.path.open(encoding="utf-8") as file:
+                yield from file
+
+
+@contextmanager
+def run_all(jobs: Sequence[Job], settings: BatchSettings, output: Path | None) -> Iterator[list[Part]]:
+    """Give each job's part, in order. With several jobs, the parts stay in a hidden folder beside `output`."""
+    with ExitStack() as stack:
+        if output and len(jobs) > 1:
+            folder = output.absolute().with_name(f".{output.name}.parts")
+            with error_context(f"cannot write {output}"):
+                folder.mkdir(parents=True, exist_ok=True)
+        else:
+            shared = (output.absolute().parent if output else Path.cwd()) if settings.cluster else None
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".parts-", dir=shared)))
+        paths = [folder / _fingerprint(job) for job in jobs]
+        tallies = {index: tally for index, job in enumerate(jobs) if (tally := _finished(job, paths[index]))}
+        waiting = [(index, job, paths[index]) for index, job in enumerate(jobs) if index not in tallies]
+        tallies |= dict(_run(waiting, settings))
+        yield [Part(tallies[index], path if tallies[index].frames else None) for index, path in enumerate(paths)]
+        current = {path.name for path in paths}
+        for stale in (path for path in folder.iterdir() if path.stem not in current):
+            shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
+
+
+def _run(waiting: list[tuple[int, Job, Path]], settings: BatchSettings) -> Iterator[tuple[int, Tally]]:
+    if not waiting or (not settings.cluster and min(settings.jobs, len(waiting)) == 1):
+        yield from (_attempt(index, job, job.source, path, True) for index, job, path in waiting)
+        return
+    import joblib
+
+    count = -1 if settings.cluster else min(max(settings.jobs or joblib.cpu_count(), 2), len(waiting))
+    left = {
+        index: joblib.delayed(_attempt)(index, job, job.source.absolute(), path, False) for index, job, path in waiting
+    }
+    with _cluster(settings.cluster) if settings.cluster else nullcontext():
+        # A job's own errors are caught in `_attempt`; these are of workers that died, and stop the whole pool.
+        with suppress(Exception):
+            pool = joblib.Parallel(count, return_as="generator_unordered", batch_size=1, pre_dispatch="all")
+            for index, tally in tqdm(
+                pool(list(left.values())), total=len(left), unit="recording", leave=False, disable=None
+            ):
+                del left[index]
+                yield index, tally
+        for index, job, _ in waiting:
+            if index in left:
+                try:  # alone, a recording can take only itself down
+                    yield joblib.Parallel(count)([left[index]])[0]
+                except Exception as error:
+                    yield index, Tally(failure=f"{job.source}: its worker was lost: {str(error).split('. ')[0]}")
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[None]:
+    import joblib
+
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("--cluster needs Dask: install this package with its `cluster` extra") from error
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach the Dask scheduler {address}: {error}") from error
+    with client, joblib.parallel_config(backend="dask"):
+        yield
+
+
+def _attempt(index: int, job: Job, source: Source, path: Path, progress: bool) -> tuple[int, Tally]:
+    try:
+        if not path.parent.is_dir():
+            raise InputError(f"{source}: the worker does not see {path.parent}; workers must share the file system")
+        with replacing(path) as draft, draft.open("w", encoding="utf-8") as lines:
+            tally = job(source, lines, progress)
+        if not tally.errors:
+            with replacing(path.with_suffix(".done")) as draft:
+                draft.write_text(json.dumps(asdict(tally)))
+    except InputError as error:
+        return index, Tally(failure=str(error))
+    except Exception as error:  # whatever it was, the other recordings finish
+        return index, Tally(failure=f"{source}: {type(error).__name__}: {error}")
+    return index, tally
+
+
+def _finished(job: Job, path: Path) -> Tally | None:
+    with suppress(OSError, ValueError, TypeError):
+        if all(output.exists() for output in (path, *job.writes())):
+            return replace(Tally(**json.loads(path.with_suffix(".done").read_bytes())), reused=True)
+    return None
+
+
+def _fingerprint(job: Job) -> str:
+    digest = hashlib.sha256(os.fsencode(f"{__version__} {job!r}"))
+    with suppress(InputError, OSError):  # the job itself reports it
+        for file in filter(Path.exists, (*job.reads(), *job.source.files())):
+            status = file.stat()
+            digest.update(os.fsencode(f"{file.absolute()} {status.st_size} {status.st_mtime_ns}"))
+    return digest.hexdigest()[:24]

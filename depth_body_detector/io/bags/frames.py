@@ -1,0 +1,96 @@
+"""The frames of a bag, each with the latest CameraInfo before it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...camera import Camera
+from ...depth import readings
+from ...errors import InputError
+from ..calibration import camera_from_info
+from ..faults import error_context
+from ..frames import NO_INTRINSICS, Loaded, RecordedFrame, given_camera
+from ..messages.cloud import camera_from_cloud
+from ..messages.image import decode_colour, decode_depth, stamp_ns
+from ..messages.types import CAMERA_INFO, POINT_CLOUD
+from ..options import ReadingSettings
+from .reader import Bag, parse
+from .topics import FRAME_TYPES, PEEKED, frame_topic, info_topic, named_topic
+
+AFTER_STAMP = 12  # bytes into a serialised message with a header, in ROS 1 and 2 alike
+
+
+class BagFrames:
+    def __init__(self, bag: Bag, settings: ReadingSettings, colour: bool, own_units: bool) -> None:
+        self._bag, self._colour = bag, colour
+        self.topic = named_topic(bag, settings.topic, FRAME_TYPES) if settings.topic else frame_topic(bag, colour)
+        self._given = given_camera(settings, self.topic)
+        self._rectified = settings.is_rectified(self.topic)
+        self._unit = self._recorded_unit() if own_units else None
+        self._latest: tuple[Any, tuple[int, ...], Camera] | None = None  # CameraInfo, shape and their camera
+        self._info_topic: str | None = None
+        if settings.info_topic:
+            self._info_topic = named_topic(bag, settings.info_topic, (CAMERA_INFO,))
+        elif not (colour or self._given or bag.types[self.topic] == POINT_CLOUD):
+            self._info_topic = info_topic(bag, self.topic)
+            if self._info_topic is None:
+                others = ", ".join(name for name, kind in bag.types.items() if kind == CAMERA_INFO)
+                choice = f", or choose with --info-topic from {others}" if others else ""
+                raise InputError(f"missing intrinsics: {self.topic} has no CameraInfo; {NO_INTRINSICS}{choice}")
+
+    def __call__(self) -> Iterator[RecordedFrame]:
+        source, index, topics, info = str(self._bag.path), 0, [self.topic], None
+        if self._info_topic:
+            topics.append(self._info_topic)
+            info = next(self._bag.peek(self._info_topic, PEEKED), None)  # serves the frames before it too
+        last_info = b""
+        for stored in self._bag.stored(topics):
+            if stored.topic.name != self.topic:
+                if stored.data[AFTER_STAMP:] == last_info:  # drivers repeat it with every frame
+                    continue
+                last_info = stored.data[AFTER_STAMP:]
+            content = None
+            with suppress(InputError):
+                content = parse(stored)
+            if stored.topic.name != self.topic:
+                info = content or info
+                continue
+            yield RecordedFrame(
+                source,
+                index,
+                f"{source}: {self.topic}, frame {index}",
+                stamp_ns(content) if content else None,
+                partial(self._decode, content, info) if content else partial(parse, stored),
+                frame_id=content.header.frame_id if content else "",
+                recorded_ns=stored.time_ns,
+            )
+            index += 1
+
+    def _decode(self, content: Any, info: Any) -> Loaded:
+        if self._colour:
+            return decode_colour(content), None
+        depth = decode_depth(content)
+        if self._unit and depth.dtype == np.uint16:
+            depth = readings(depth, self._unit)
+        if self._given:
+            return depth, self._given(depth.shape)
+        if self._info_topic is None:
+            return depth, camera_from_cloud(content)
+        if self._latest is None or self._latest[0] is not info or self._latest[1] != depth.shape:
+            with error_context(self._info_topic):
+                if info is None:
+                    raise InputError(f"its messages are damaged; {NO_INTRINSICS}")
+                self._latest = info, depth.shape, camera_from_info(info, depth.shape, self._rectified)
+        return depth, self._latest[2]
+
+    def _recorded_unit(self) -> float | None:
+        """Metres per unit where the RealSense SDK has recorded other units than millimetres."""
+        topic = f"{self.topic.rsplit('/', 3)[0]}/option/Depth Units/value"
+        unit = next((float(value.data) for value in self._bag.peek(topic, 1)), 0.0) if topic in self._bag.types else 0
+        return unit if unit > 0 and not math.isclose(unit, 0.001, rel_tol=1e-4) else None

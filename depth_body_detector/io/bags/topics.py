@@ -1,0 +1,78 @@
+"""Find a bag's image topic and its CameraInfo."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from ...errors import InputError
+from ..messages.image import COLOUR_TYPES, DEPTH_TYPES, encoding_of
+from ..messages.types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, POINT_CLOUD
+from ..options import TRANSPORT, info_topic_beside
+from .reader import Bag
+
+FRAME_TYPES = (IMAGE, COMPRESSED_IMAGE, POINT_CLOUD)
+# Sixteen-bit images that are not depth.
+INTENSITY = re.compile(r"(^|[/_])(ir|infra\w*|amplitude|confidence|intensity|gr[ae]y|noise|thermal)($|[/_\d])", re.I)
+NAMED_DEPTH = re.compile("depth|distance", re.I)
+PEEKED = 5  # messages, so that one bad first message does not hide a topic
+
+
+def named_topic(bag: Bag, name: str, types: tuple[str, ...]) -> str:
+    """The topic that a user named, with or without its leading slash."""
+    fitting = [topic for topic, kind in bag.types.items() if kind in types]
+    for topic in fitting:
+        if topic.strip("/") == name.strip().strip("/"):
+            return topic
+    kinds = " or ".join(kind.rsplit("/", 1)[1] for kind in types)
+    raise InputError(f"there are no {kinds} messages on {name}; the topics that have them: {_listed(fitting)}")
+
+
+def frame_topic(bag: Bag, colour: bool) -> str:
+    """The one topic that holds depth, or with `colour`, colour."""
+    found = {topic: _content(bag, topic) for topic, kind in bag.types.items() if kind in FRAME_TYPES}
+    if colour:
+        pictures = [topic for topic, content in found.items() if content in (*COLOUR_TYPES, "jpeg", "jpg", "png")]
+        choices = [[topic for topic in pictures if found[topic] not in ("mono8", "8UC1")], pictures]
+    else:
+        images = [topic for topic, content in found.items() if content in DEPTH_TYPES and not INTENSITY.search(topic)]
+        images += [topic for topic, content in found.items() if content == "png" and NAMED_DEPTH.search(topic)]
+        clouds = [topic for topic, content in found.items() if content == "organised cloud"]
+        choices = [images, clouds]
+    fitting = next(filter(None, choices), [])
+    # The same frames in several transports are one choice; the raw ones sort first.
+    distinct = sorted({TRANSPORT.sub("", topic): topic for topic in sorted(fitting, reverse=True)}.values())
+    wanted = "colour" if colour else "depth"
+    if len(distinct) > 1:
+        raise InputError(f"several topics hold {wanted}; choose one with --topic: {_listed(distinct)}")
+    if not distinct:
+        others = _listed(f"{topic} ({content})" for topic, content in found.items())
+        raise InputError(bag.damage or f"no topic holds {wanted} frames; the image topics: {others}")
+    return distinct[0]
+
+
+def info_topic(bag: Bag, topic: str) -> str | None:
+    """The CameraInfo beside an image topic, or else the only one in its frame. Another camera's is never taken."""
+    infos = [name for name, kind in bag.types.items() if kind == CAMERA_INFO]
+    in_realsense_sdk = re.sub("/image/data$", "/info/camera_info", topic)
+    for name in (info_topic_beside(topic), in_realsense_sdk):
+        if name in infos:
+            return name
+    frames = {frame_id for content in bag.peek(topic, 1) if (frame_id := content.header.frame_id)}
+    same_frame = [name for name in infos if any(info.header.frame_id in frames for info in bag.peek(name, 1))]
+    return same_frame[0] if len(same_frame) == 1 else None
+
+
+def _content(bag: Bag, topic: str) -> str:
+    content = "unreadable"
+    for message in bag.peek(topic, PEEKED):
+        if bag.types[topic] == POINT_CLOUD:
+            return "organised cloud" if message.height > 1 else "unorganised cloud"
+        content = encoding_of(message)[:40]
+        if content in DEPTH_TYPES:
+            break
+    return content
+
+
+def _listed(topics: Iterable[str]) -> str:
+    return ", ".join(sorted(topics)) or "none"

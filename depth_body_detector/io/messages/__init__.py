@@ -1,0 +1,1 @@
+"""ROS messages, each built and parsed once, for rclpy and rosbags alike."""

@@ -1,0 +1,49 @@
+"""A cheap first look: drop what is plainly not a person, and fit a finer window to each thing that may be."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from ..frame import Frame
+from .network import Network
+from .suppression import Suppression
+from .windows import Windows
+
+ZOOM = 1.15  # a fitted window is this many times its box,
+MARGIN = 0.45  # plus this many metres of surroundings
+SAME_GUESS = Suppression(overlap=0.5, containment=1.0, separation=0.3)
+
+
+def fitted_windows(frame: Frame, boxes: Array, distances: Array) -> Windows:
+    """Windows around (N, 4) boxes in pixel edges."""
+    sizes = (boxes[:, 2:] - boxes[:, :2]) * ZOOM + MARGIN * frame.focal / distances[:, None]
+    return Windows((boxes[:, :2] + boxes[:, 2:]) / 2, sizes, distances)
+
+
+def inside(frame: Frame, boxes: Array) -> Array:
+    return np.minimum(np.maximum(boxes, 0), frame.shape[::-1] * 2)
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Its network gives `scores` (N,), `boxes` (N, 4) in window units and `distances` (N,) in metres."""
+
+    network: Network
+    threshold: float
+
+    def __call__(self, frame: Frame, windows: Windows) -> Windows:
+        if not len(windows):
+            return windows
+        return fitted_windows(frame, *self.survivors(frame, windows, *self.network(frame, windows)))
+
+    def survivors(
+        self, frame: Frame, windows: Windows, scores: Array, boxes: Array, distances: Array
+    ) -> tuple[Array, Array]:
+        """From the network's outputs, one box in pixel edges and one distance for each thing that passes."""
+        passed = (scores >= self.threshold).nonzero()[0]
+        boxes, distances = inside(frame, windows.to_pixels(boxes)[passed]), distances[passed]
+        kept = SAME_GUESS(boxes, scores[passed], distances)
+        return boxes[kept], distances[kept]

@@ -1,0 +1,47 @@
+"""One ONNX graph that judges windows."""
+
+from __future__ import annotations
+
+import numpy as np
+import onnxruntime
+
+from ..arrays import Array
+from ..errors import ModelError
+from ..frame import Frame
+from ..settings import Settings
+from .windows import Windows
+
+BATCH = 64  # windows a run, which bounds memory however many there are
+
+
+class Network:
+    """Inputs: `depth` (N, 1, rows, columns) from `Windows.cut`, and `geometry` (N, 3) from `Windows.geometry`."""
+
+    def __init__(self, graph: bytes, settings: Settings) -> None:
+        available = onnxruntime.get_available_providers()
+        if settings.provider not in available:
+            raise ModelError(f"provider {settings.provider} is not available; there are {', '.join(available)}")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.inter_op_num_threads = settings.threads, 1
+        options.log_severity_level = 3
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        try:
+            self._session = onnxruntime.InferenceSession(graph, options, providers=[settings.provider])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise ModelError(f"ONNX Runtime cannot load the model: {error}") from error
+        if settings.provider not in self._session.get_providers():
+            raise ModelError(f"provider {settings.provider} is installed but could not start")
+        self._session.disable_fallback()
+        self._outputs = [output.name for output in self._session.get_outputs()]
+        self.shape: tuple[int, ...] = tuple(self._session.get_inputs()[0].shape[2:])
+
+    def __call__(self, frame: Frame, windows: Windows) -> list[Array]:
+        if len(windows) <= BATCH:
+            return self.run(windows.cut(frame, self.shape), windows.geometry(frame))
+        parts = [self(frame, windows[start : start + BATCH]) for start in range(0, len(windows), BATCH)]
+        return [np.concatenate(outputs) for outputs in zip(*parts, strict=True)]
+
+    def run(self, depth: Array, geometry: Array) -> list[Array]:
+        """The graph's outputs for (N, rows, columns) windows that are already cut."""
+        outputs: list[Array] = self._session.run(self._outputs, {"depth": depth[:, None], "geometry": geometry})
+        return outputs

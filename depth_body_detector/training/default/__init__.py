@@ -1,0 +1,1 @@
+"""The default recipe: a gate and a stack, trained on rendered and real scenes."""

@@ -1,0 +1,197 @@
+"""The networks as ONNX graphs with 8-bit convolutions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+from torch import nn
+
+from ...arrays import Array
+from . import networks
+from .networks import GateNetwork, Layer, StackNetwork
+from .shapes import BODY_SHAPE, GATE_SHAPE, STACK_SHAPE
+
+OPSET, IR_VERSION = 13, 7  # old enough for the oldest ONNX Runtime that the package admits
+# Without VNNI, x86 adds pairs of products in 16 bits, which 8-bit weights can overflow and 7-bit ones cannot.
+WEIGHT_LIMIT = 63
+CHANNELS_LAST = [0, 2, 3, 1]
+INPUT_CODE = (np.float32(1 / 127), np.uint8(128))  # scale and zero point
+ACTIVATION_CODE = (np.float32(networks.CEILING / 255), np.uint8(0))
+
+
+class Graph:
+    """Builds a graph with the inputs that `network.Network` feeds."""
+
+    def __init__(self, shape: tuple[int, int]) -> None:
+        self.shape = shape
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def __call__(self, operator: str, *inputs: Any, name: str = "", **attributes: Any) -> str:
+        """Add a node. An input is the name of a tensor, or a constant."""
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        output = name or f"t{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def _constant(self, value: Any) -> str:
+        array = np.asarray(value)
+        array = array.astype(np.float32) if array.dtype == np.float64 else array
+        self.constants.append(numpy_helper.from_array(array, f"c{len(self.constants)}"))
+        return self.constants[-1].name
+
+    def serialised(self, outputs: dict[str, tuple[int, ...]]) -> bytes:
+        """`outputs` gives each one's shape for one window."""
+
+        def tensors(shapes: dict[str, tuple[int, ...]]) -> list[onnx.ValueInfoProto]:
+            return [
+                helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["N", *shape])
+                for name, shape in shapes.items()
+            ]
+
+        inputs = tensors({"depth": (1, *self.shape), "geometry": (3,)})
+        graph = helper.make_graph(self.nodes, "depth_body_detector", inputs, tensors(outputs), self.constants)
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+        onnx.checker.check_model(model)
+        return bytes(model.SerializeToString())
+
+
+def export_gate(network: GateNetwork) -> bytes:
+    graph = Graph(GATE_SHAPE)
+    first, *middle, whole, last = network.layers
+    features = _dense(graph, [whole, last], _layers(graph, middle, _opening(graph, first)))
+    weight, bias = _arrays(network.head)
+    _score(graph, features, weight[0], bias[0])
+    _boxes(graph, features, weight[1:5], bias[1:5])
+    planes = graph("Gemm", "geometry", [[0.0], [0], [1]], _linear(graph, features, weight[5:], bias[5:]))
+    graph("Clip", graph("Reshape", planes, [-1]), 0.2, name="distances")
+    return graph.serialised({"scores": (), "boxes": (4,), "distances": ()})
+
+
+def export_stack(network: StackNetwork, svm: tuple[Array, float] | None) -> bytes:
+    """With the folded PCA/SVM as (weights, bias); without it, the graph gives its features in place of scores."""
+    graph = Graph(STACK_SHAPE)
+    (first, *cnn1_fine), (*cnn2, last) = network.cnn1_fine, network.cnn2
+    fine = _layers(graph, cnn1_fine, _opening(graph, first))
+    coarse = graph(
+        "Resize",
+        _layers(graph, network.cnn1_coarse, fine),
+        "",
+        [1.0, 1, 2, 2],
+        mode="nearest",
+        coordinate_transformation_mode="asymmetric",
+        nearest_mode="floor",
+    )
+    rebuilt = _layers(graph, [network.inversion], graph("Concat", fine, coarse, axis=1))
+    features = _dense(graph, [last], _layers(graph, cnn2, rebuilt))
+
+    # Pick the body's channel out of the blocks; ONNX Runtime holds them channels last, so the transpose is free.
+    rows, columns = np.indices(BODY_SHAPE)
+    blocks = (rows // 2 * (BODY_SHAPE[1] // 2) + columns // 2) * network.inversion.conv.out_channels
+    flat = graph("Flatten", graph("Transpose", rebuilt, perm=CHANNELS_LAST))
+    body = graph("Gather", flat, blocks + rows % 2 * 2 + columns % 2, axis=1)
+    level = np.uint8(networks.BODY_LEVEL / ACTIVATION_CODE[0])
+    graph("DequantizeLinear", body, networks.BODY_GAIN * ACTIVATION_CODE[0], level, name="bodies")
+    weight, bias = _arrays(network.head)
+    _boxes(graph, features, weight[1:], bias[1:])
+    verdict: dict[str, tuple[int, ...]]
+    if svm:
+        verdict = {_score(graph, features, *svm): ()}
+    else:
+        verdict = {graph("Mul", features, ACTIVATION_CODE[0]): (network.head.in_features,)}
+    return graph.serialised({**verdict, "boxes": (4,), "bodies": BODY_SHAPE})
+
+
+def _encoded(graph: Graph) -> str:
+    """`networks.encode` in the operators that ONNX Runtime does fastest; quantising does its clipping."""
+    (scale, zero), (rows, columns) = INPUT_CODE, graph.shape
+    geometry = graph("Reshape", "geometry", [-1, 1, 3, 1])
+    # A leaky unit that leaks backwards pushes holes and the outside far away.
+    pushed = graph("LeakyRelu", graph("Sub", "depth", 0.0005), alpha=-1e5)
+    relative = graph("Sub", pushed, graph("Slice", geometry, [2], [3], [2]))
+    size = graph("QuantizeLinear", graph("Sub", graph("Slice", geometry, [0], [2], [2]), 2.0), scale * 2.0, zero)
+    channels = (
+        *(graph("QuantizeLinear", relative, scale * span, zero) for span in networks.DEPTH_SPANS),
+        graph("QuantizeLinear", "depth", 1e-6, zero),  # saturates to its sign
+        graph("Reshape", graph("Expand", size, [1, rows // 2, 2, columns]), [-1, 1, rows, columns]),
+    )
+    return graph("Concat", *channels, axis=1)
+
+
+def _opening(graph: Graph, layer: Any) -> str:
+    """The first layer, on the encoded window.
+
+    With four channels, ONNX Runtime spends longer finding a kernel's pixels than multiplying them. So each run of
+    four pixels is viewed as one of 16 channels, which gives two outputs at once; the result is the same.
+    """
+    (rows, columns), (weight, bias) = graph.shape, _folded(layer)
+    spread = np.zeros((2, len(weight), 3, 8, 4), np.float32)  # output of the pair, filter, row, column, channel
+    for output in range(2):
+        spread[output, :, :, 3 + 2 * output : 6 + 2 * output] = weight.transpose(0, 2, 3, 1)
+    weight = spread.reshape(-1, 3, 2, 16).transpose(0, 3, 1, 2)
+    runs = _viewed(graph, _encoded(graph), [0, rows, columns // 4, 16])
+    pairs = _convolved(graph, runs, INPUT_CODE, weight, np.tile(bias, 2), strides=[2, 1], pads=[1, 1, 0, 0])
+    return _viewed(graph, pairs, [0, rows // 2, columns // 2, len(bias)])
+
+
+def _layers(graph: Graph, layers: Iterable[Any], tensor: str) -> str:
+    for layer in layers:
+        geometry = {"strides": layer.conv.stride, "pads": layer.conv.padding * 2}
+        tensor = _convolved(graph, tensor, ACTIVATION_CODE, *_folded(layer), **geometry)
+    return tensor
+
+
+def _dense(graph: Graph, layers: Iterable[Any], tensor: str) -> str:
+    """Features, in steps of the 8-bit code, from layers that span their whole input.
+
+    All windows become pixels of one image, so that the weights are read once.
+    """
+    for index, layer in enumerate(layers):
+        weight, bias = _folded(layer)
+        weight = weight.transpose(0, 2, 3, 1).reshape(len(bias), -1, 1, 1)
+        tensor = tensor if index else _viewed(graph, tensor, [1, -1, 1, weight.shape[1]])
+        tensor = _convolved(graph, tensor, ACTIVATION_CODE, weight, bias)
+    features = graph("Reshape", graph("Transpose", tensor, perm=CHANNELS_LAST), [-1, len(bias)])
+    return graph("Cast", features, to=onnx.TensorProto.FLOAT)
+
+
+def _viewed(graph: Graph, tensor: str, shape: list[int]) -> str:
+    """Reshape with channels last. ONNX Runtime holds them so, and drops both transposes."""
+    return graph(
+        "Transpose", graph("Reshape", graph("Transpose", tensor, perm=CHANNELS_LAST), shape), perm=[0, 3, 1, 2]
+    )
+
+
+def _convolved(graph: Graph, tensor: str, code: tuple[Any, Any], weight: Array, bias: Array, **geometry: Any) -> str:
+    scales = np.abs(weight).max(axis=(1, 2, 3)).clip(1e-4) / WEIGHT_LIMIT
+    whole_weight = np.rint(weight / scales[:, None, None, None]).astype(np.int8)
+    whole_bias = np.rint(bias / (scales * code[0])).astype(np.int32)
+    coded_weight = (whole_weight, scales, np.zeros(len(scales), np.int8))
+    return graph("QLinearConv", tensor, *code, *coded_weight, *ACTIVATION_CODE, whole_bias, **geometry)
+
+
+def _folded(layer: Layer) -> tuple[Array, Array]:
+    state = {name: value.cpu().numpy() for name, value in layer.state_dict().items()}
+    gain = state["norm.weight"] / np.sqrt(state["norm.running_var"] + layer.norm.eps)
+    return state["conv.weight"] * gain[:, None, None, None], state["norm.bias"] - state["norm.running_mean"] * gain
+
+
+def _arrays(head: nn.Linear) -> tuple[Array, Array]:
+    return head.weight.detach().cpu().numpy(), head.bias.detach().cpu().numpy()
+
+
+def _linear(graph: Graph, features: str, weight: Array, bias: Array, name: str = "") -> str:
+    return graph("Gemm", features, weight.T * ACTIVATION_CODE[0], bias, name=name)
+
+
+def _score(graph: Graph, features: str, weight: Array, bias: float) -> str:
+    logits = _linear(graph, features, weight[None], np.array([bias]))
+    return graph("Sigmoid", graph("Reshape", logits, [-1]), name="scores")
+
+
+def _boxes(graph: Graph, features: str, weight: Array, bias: Array) -> None:
+    _linear(graph, features, weight * networks.BOX_STEP, bias * networks.BOX_STEP + networks.USUAL_BOX, name="boxes")
