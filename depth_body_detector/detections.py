@@ -3,35 +3,57 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .arrays import Array
 
+Table = TypeVar("Table", bound="Columns")
 
-@dataclass(frozen=True, eq=False)
-class Detections:
-    """People in falling order of score. Indexing selects some: `people[people.scores > 0.9]`."""
 
-    boxes: Array  # (N, 4) x1, y1, x2, y2 in pixel edges, around the visible body
-    scores: Array  # (N,) 0 to 1
-    positions: Array  # (N, 3) metres in the optical frame; NaN for people found in colour
-    masks: Array | None = None  # (N, rows, columns) bool, when asked for
-    track_ids: Array | None = None  # (N,) from a Tracker
-    velocities: Array | None = None  # (N, 3) metres a second, from a Tracker
+class Columns:
+    """A dataclass of parallel arrays, one row a person. Indexing selects rows: `people[people.scores > 0.9]`."""
 
-    @classmethod
-    def empty(cls) -> Detections:
-        return cls(np.zeros((0, 4)), np.zeros(0), np.zeros((0, 3)))
+    scores: Array
 
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, index: Any) -> Detections:
+    def __getitem__(self: Table, index: Any) -> Table:
         chosen = np.atleast_1d(np.arange(len(self))[index])
-        columns: dict[str, Any] = {name: array[chosen] for name, array in vars(self).items() if array is not None}
-        return Detections(**columns)
+        return type(self)(**{name: array[chosen] for name, array in vars(self).items() if array is not None})
+
+
+@dataclass(frozen=True, eq=False)
+class Detections(Columns):
+    """People in falling order of score. All but `velocities` is in the optical frame, in metres."""
+
+    boxes: Array  # (N, 4) x1, y1, x2, y2 in pixel edges, around the visible body
+    scores: Array  # (N,) 0 to 1
+    positions: Array  # (N, 3) median of the visible body; NaN for people found in colour
+    masks: Array | None = None  # (N, rows, columns) bool, when asked for
+    track_ids: Array | None = None  # (N,) from a Tracker
+    velocities: Array | None = None  # (N, 3) metres a second, from a Tracker; in the fixed frame if it has a pose
+    points: Array | None = None  # (N,) of objects: each an (M, 3) sample of the visible body, M >= 1
+
+    # Body geometry, from a Pipeline.
+    nearest: Array | None = None  # (N, 3) the point of the body that is nearest to the camera
+    floor_positions: Array | None = None  # (N, 3) on the floor, under the body's centre; NaN without a floor
+    heights: Array | None = None  # (N,) of the body's top above the floor; NaN without a floor or a top in view
+    box_poses: Array | None = None  # (N, 4, 4) of the 3D bounding box: its centre, and its axes with z up
+    box_sizes: Array | None = None  # (N, 3) along those axes
+    covariances: Array | None = None  # (N, 3, 3) of `positions`, about the body's true centre
+
+    # When keypoints are asked for.
+    keypoints: Array | None = None  # (N, K, 3) x and y in pixels, and confidence
+    joints: Array | None = None  # (N, K, 3)
+    facing: Array | None = None  # (N, 3) unit vectors
+    postures: Array | None = None  # (N,) str
+
+    @classmethod
+    def empty(cls) -> Detections:
+        return cls(np.zeros((0, 4)), np.zeros(0), np.zeros((0, 3)))
 
 
 def box_overlaps(first: Array, second: Array) -> Array:
