@@ -22,7 +22,7 @@ def opinions(first, second, frames):
     for depth, camera, labels in frames:
         people, frame = first.detect(depth, camera), Frame(depth, camera)
         windows = second.windows(frame, (people.boxes[:, :2] + people.boxes[:, 2:]) / 2, people.positions[:, 2])
-        outline = second.classify(frame, windows)[0] if len(people) else np.zeros(0)
+        outline = second.classify(frame, windows)["scores"] if len(people) else np.zeros(0)
         yield (
             people.boxes,
             people.scores,

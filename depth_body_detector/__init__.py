@@ -10,12 +10,19 @@ if TYPE_CHECKING:
     from .detections import Detections
     from .detector import Detector
     from .errors import BlindFrameError, InputError, ModelError
+    from .pipeline import Pipeline
     from .tracking import Tracker
 
 __version__ = "0.1.0"
-__all__ = ["BlindFrameError", "Camera", "Detections", "Detector", "InputError", "ModelError", "Tracker"]
+__all__ = ["BlindFrameError", "Camera", "Detections", "Detector", "InputError", "ModelError", "Pipeline", "Tracker"]
 
-_HOMES = {"Camera": "camera", "Detections": "detections", "Detector": "detector", "Tracker": "tracking"}
+_HOMES = {
+    "Camera": "camera",
+    "Detections": "detections",
+    "Detector": "detector",
+    "Pipeline": "pipeline",
+    "Tracker": "tracking",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""The pipeline."""
+"""People in one frame: candidates, gate, classifier, non-maximum suppression."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from .model import Model
 from .settings import MODELS_THRESHOLD, Settings
 from .stages.bodies import body_masks, body_positions
 from .stages.gate import inside
+from .stages.windows import Windows
 
 
 class Detector:
@@ -47,16 +48,21 @@ class Detector:
 
     def detect(self, depth: Array, camera: Camera, *, masks: bool = False) -> Detections:
         """Find the people in a (rows, columns) frame of `uint16` millimetres or float metres."""
-        frame = Frame(depth, camera, self.settings, self._ignored)
-        windows = self.model.propose(frame)
-        if not len(windows):
-            return _nobody(depth, masks)
+        frame = self.frame(depth, camera)
+        return self.find(frame, self.model.propose(frame), masks=masks)
 
-        scores, boxes, bodies = self.model.classify(frame, windows)
-        boxes = inside(frame, windows.to_pixels(boxes))
+    def frame(self, depth: Array, camera: Camera) -> Frame:
+        return Frame(depth, camera, self.settings, self._ignored)
+
+    def find(self, frame: Frame, windows: Windows, *, masks: bool = False) -> Detections:
+        """The people in these windows of the frame."""
+        if not len(windows):
+            return _nobody(frame, masks)
+        outputs = self.model.classify(frame, windows)
+        scores, boxes, bodies = outputs["scores"], inside(frame, windows.to_pixels(outputs["boxes"])), outputs["bodies"]
         found = ((scores >= self.min_score) & (boxes[:, 2] > boxes[:, 0]) & (boxes[:, 3] > boxes[:, 1])).nonzero()[0]
         if not len(found):
-            return _nobody(depth, masks)
+            return _nobody(frame, masks)
         positions = body_positions(frame, windows[found], bodies[found])
 
         best = self.model.suppress(boxes[found], scores[found], positions[:, 2])
@@ -66,5 +72,5 @@ class Detector:
         return frame.restore(Detections(boxes[kept], scores[kept].astype(float), positions, pixels))
 
 
-def _nobody(depth: Array, masks: bool) -> Detections:
-    return replace(Detections.empty(), masks=np.zeros((0, *depth.shape), bool)) if masks else Detections.empty()
+def _nobody(frame: Frame, masks: bool) -> Detections:
+    return replace(Detections.empty(), masks=np.zeros((0, *frame.raw.shape), bool)) if masks else Detections.empty()

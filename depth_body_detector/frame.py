@@ -27,7 +27,7 @@ class Frame:
         camera.check_fits(values.shape)
         if ignored is not None:
             values = _without(values, ignored, settings.ignore_mask)
-        self._raw, self._settings, self._lens = values, settings, camera
+        self.raw, self._settings, self._lens = values, settings, camera
         self._scale = settings.depth_scale
         if settings.radial:
             values, self._scale = to_metres(values, camera, settings), 1.0
@@ -44,7 +44,7 @@ class Frame:
             max(round(self.shape[0] * focal / self.camera.fy), 8),
         )
         metres = self.metres(cv2.resize(self.values, size, interpolation=cv2.INTER_NEAREST_EXACT))
-        check_readings(metres, self._raw, self._settings.depth_scale)
+        check_readings(metres, self.raw, self._settings.depth_scale)
         return metres
 
     def metres(self, values: Array) -> Array:
@@ -53,14 +53,17 @@ class Frame:
 
     def upright_boxes(self, boxes: Array) -> Array:
         """Take (N, 4) boxes from the original image's pixels to the upright frame's."""
-        return _turned_back(boxes, self._raw.shape, -self._settings.rotation // 90 % 4)
+        return _turned_back(boxes, self.raw.shape, -self._settings.rotation // 90 % 4)
+
+    def original_boxes(self, boxes: Array) -> Array:
+        return _turned_back(boxes, self.shape, self._settings.rotation // 90)
 
     def restore(self, people: Detections) -> Detections:
         """Take people from the upright pinhole view to the original image's pixels and true optical frame."""
         if not self._settings.rotation and not self._lens.distortion:
             return people
         turns, positions = self._settings.rotation // 90, people.positions.copy()
-        boxes = _turned_back(people.boxes, self.shape, turns)
+        boxes = self.original_boxes(people.boxes)
         for _ in range(turns):
             positions = positions[:, [1, 0, 2]] * (1, -1, 1)
         lens = self._lens

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, TypeVar
@@ -14,7 +14,7 @@ from .errors import ModelError
 from .frame import Frame
 from .manifest import ModelFolder, threshold_in
 from .settings import Settings
-from .stages.gate import Gate
+from .stages.gate import GATE_OUTPUTS, Gate
 from .stages.network import Network
 from .stages.suppression import Suppression
 from .stages.windows import Windows, WindowSizes
@@ -22,8 +22,10 @@ from .stages.windows import Windows, WindowSizes
 Step = TypeVar("Step")
 # Gives (N, 2) centres in pixel edges and (N,) distances.
 CandidateFinder = Callable[[Frame], tuple[Array, Array]]
-# Gives scores (N,), boxes (N, 4) in window units, and bodies (N, rows, columns), `float32`, positive on the body.
-Classifier = Callable[[Frame, Windows], Sequence[Array]]
+# Gives named arrays with a row for each window, these among them: `scores` (N,), `boxes` (N, 4) in window units, and
+# `bodies` (N, rows, columns), `float32`, positive on the body.
+Classifier = Callable[[Frame, Windows], Mapping[str, Array]]
+CLASSIFIER_OUTPUTS = ("scores", "boxes", "bodies")
 
 # A manifest picks from these; only what it picks is imported.
 CANDIDATE_METHODS = {
@@ -31,6 +33,7 @@ CANDIDATE_METHODS = {
     "histogram": "stages.histogram_candidates.HistogramCandidates",
 }
 CLASSIFIER_KINDS = {"stack": "model.load_stack", "silhouette_depth": "silhouette.depth.load_classifier"}
+COLOUR_KINDS = {"silhouette": "silhouette.detector.SilhouetteDetector"}
 
 
 @dataclass(frozen=True)
@@ -49,15 +52,15 @@ class Model:
             if manifest["kind"] not in CLASSIFIER_KINDS:
                 raise ModelError(f"model {folder.path} is of kind {manifest['kind']!r}, which does not take depth")
             candidates = dict(manifest["candidates"])
-            method = _imported(CANDIDATE_METHODS[candidates.pop("method")])
+            method = imported(CANDIDATE_METHODS[candidates.pop("method")])
             gate = None
             if "gate.onnx" in manifest["sha256"]:
-                gate = Gate(Network(folder.read("gate.onnx"), settings), threshold_in(manifest["gate"]))
+                gate = Gate(Network(folder.read("gate.onnx"), settings, GATE_OUTPUTS), threshold_in(manifest["gate"]))
             return cls(
                 candidates=_step(method, candidates),
                 windows=_step(WindowSizes, manifest["windows"]),
                 gate=gate,
-                classify=_imported(CLASSIFIER_KINDS[manifest["kind"]])(folder, settings),
+                classify=imported(CLASSIFIER_KINDS[manifest["kind"]])(folder, settings),
                 suppress=_step(Suppression, manifest["suppression"]),
                 threshold=threshold_in(manifest),
             )
@@ -70,7 +73,7 @@ class Model:
 
 def load_stack(folder: ModelFolder, settings: Settings) -> Classifier:
     """CNN1, inversion, CNN2 and PCA/SVM in one graph."""
-    return Network(folder.read("stack.onnx"), settings)
+    return Network(folder.read("stack.onnx"), settings, CLASSIFIER_OUTPUTS)
 
 
 def _step(kind: Callable[..., Step], parameters: dict[str, Any]) -> Step:
@@ -82,6 +85,6 @@ def _step(kind: Callable[..., Step], parameters: dict[str, Any]) -> Step:
     return kind(**parameters)
 
 
-def _imported(name: str) -> Any:
+def imported(name: str) -> Any:
     module, attribute = name.rsplit(".", 1)
     return getattr(import_module(f".{module}", __package__), attribute)

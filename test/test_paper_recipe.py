@@ -35,7 +35,9 @@ def test_three_stages_train_and_run_in_the_detector(tmp_path, monkeypatch):
     bodies = samples.body_windows(samples.rendered_examples("unseen by the test's model", 24))
     others = samples.non_body_windows({example: None for example, _ in bodies}, np.random.default_rng(0))
     body_score, other_score = (
-        np.mean([detector.model.classify(example.frame, example.windows[[index]])[0] for example, index in part[:20]])
+        np.mean(
+            [detector.model.classify(example.frame, example.windows[[index]])["scores"] for example, index in part[:20]]
+        )
         for part in (bodies, others)
     )
     assert body_score > other_score
@@ -50,7 +52,7 @@ def test_the_shipped_graph_computes_the_features_of_its_float_weights():
     [weights] = [onnx.numpy_helper.to_array(tensor) for tensor in body.initializer if tensor.name == "weights"]
     windows = example.windows[:6]
     margins = compiled(stack.feature_stack(*recipe.read_stack(folder)))(example.images(windows)) @ weights
-    scores = Detector.load("paper").model.classify(example.frame, windows)[0].astype(float)
+    scores = Detector.load("paper").model.classify(example.frame, windows)["scores"].astype(float)
     assert np.ptp(np.log(scores / (1 - scores)) - margins) < 0.05 < np.ptp(margins)
 
 

@@ -23,8 +23,8 @@ from . import common
 from .flags import add_settings, settings_from
 
 if TYPE_CHECKING:
-    from ..batch.answers import AnyDetector
     from ..evaluation.timing import Frames
+    from ..pipeline import Pipeline
 
 FORMAT_VERSION = 1
 SAMPLE_WIDTHS = (320, 640, 1280)
@@ -48,20 +48,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..batch.answers import AnyDetector
+    import cv2
+
     from ..evaluation.timing import sample_frames
+    from ..pipeline import Pipeline
 
     (settings, reading), benchmark = common.frame_settings(args), settings_from(args, BenchmarkSettings)
     common.file_output(args.json, args.inputs)
-    detector, timings = AnyDetector(args.model, settings), {}
+    cv2.setNumThreads(settings.threads)
+    pipeline, timings = Pipeline.load(args.model, **vars(settings)), {}
     for path in args.inputs:
-        frames, reading_ms = _read(path, detector, reading, benchmark.frames, own_units=not settings.depth_scale)
-        timings[str(path)] = _time(detector, frames, benchmark.seconds) | {"reading_ms": reading_ms}
+        frames, reading_ms = _read(path, pipeline, reading, benchmark.frames, own_units=not settings.depth_scale)
+        timings[str(path)] = _time(pipeline, frames, benchmark.seconds) | {"reading_ms": reading_ms}
     if not args.inputs:
-        if detector.takes_colour:
+        if pipeline.takes_colour:
             raise InputError(f"{args.model} takes colour, and the built-in frames are depth; name some pictures")
         for frames in map(sample_frames, SAMPLE_WIDTHS):
-            timings["{1}x{0}".format(*frames[0][0].shape)] = _time(detector, frames, benchmark.seconds)
+            timings["{1}x{0}".format(*frames[0][0].shape)] = _time(pipeline, frames, benchmark.seconds)
 
     machine = _machine()
     if str(args.json) != "-":
@@ -75,32 +78,32 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _read(
-    path: Path, detector: AnyDetector, reading: ReadingSettings, count: int, own_units: bool
+    path: Path, pipeline: Pipeline, reading: ReadingSettings, count: int, own_units: bool
 ) -> tuple[Frames, float]:
     """The first frames that are not blind, and the milliseconds that it took to read each."""
     from ..io.recordings import open_recording
 
-    with open_recording(path, reading, colour=detector.takes_colour, own_units=own_units) as recording:
+    with open_recording(path, reading, colour=pipeline.takes_colour, own_units=own_units) as recording:
         start = process_time()
         loaded = [(frame.place, frame.load()) for frame in islice(recording, count)]
         reading_ms = 1000 * (process_time() - start) / len(loaded)
     frames = []
     for place, frame in loaded:
         with suppress(BlindFrameError), error_context(place):
-            detector.detect(*frame)
+            pipeline.process(*frame, None)
             frames.append(frame)
     if not frames:
         raise InputError(f"{path}: its first {common.counted(len(loaded), 'frame')} hold no depth")
     return frames, reading_ms
 
 
-def _time(detector: AnyDetector, frames: Frames, seconds: float) -> dict[str, Any]:
+def _time(pipeline: Pipeline, frames: Frames, seconds: float) -> dict[str, Any]:
     from ..evaluation.timing import time_calls, time_stages
 
-    if detector.takes_colour:
-        return {**time_calls(detector.detect, frames, seconds), "stages_ms": {}}
-    stages = time_stages(detector.detector, frames, seconds / 2)
-    return {**time_calls(detector.detect, frames, seconds / 2), "stages_ms": stages}
+    if pipeline.takes_colour:
+        return {**time_calls(pipeline.detector.detect, [frame[:1] for frame in frames], seconds), "stages_ms": {}}
+    stages = time_stages(pipeline.detector, frames, seconds / 2)
+    return {**time_calls(pipeline.detector.detect, frames, seconds / 2), "stages_ms": stages}
 
 
 def _print_table(timings: dict[str, dict[str, Any]]) -> None:

@@ -36,10 +36,10 @@ class DepthSilhouettes:
 
     scorer: Scorer
 
-    def __call__(self, frame: Frame, windows: Windows) -> tuple[Array, Array, Array]:
+    def __call__(self, frame: Frame, windows: Windows) -> dict[str, Array]:
         moved = aligned(frame, windows)
         scores, boxes = self.scorer.calibration(depth_distances(self.scorer, frame, moved)), body_boxes(frame, moved)
-        return scores, windows.from_pixels(boxes), _bodies(frame, windows, boxes)
+        return {"scores": scores, "boxes": windows.from_pixels(boxes), "bodies": _bodies(frame, windows, boxes)}
 
 
 def depth_distances(scorer: Scorer, frame: Frame, windows: Windows) -> Array:

@@ -12,6 +12,7 @@ from .network import Network
 from .suppression import Suppression
 from .windows import Windows
 
+GATE_OUTPUTS = ("scores", "boxes", "distances")
 ZOOM = 1.15  # a fitted window is this many times its box,
 MARGIN = 0.45  # plus this many metres of surroundings
 SAME_GUESS = Suppression(overlap=0.5, containment=1.0, separation=0.3)
@@ -37,7 +38,8 @@ class Gate:
     def __call__(self, frame: Frame, windows: Windows) -> Windows:
         if not len(windows):
             return windows
-        return fitted_windows(frame, *self.survivors(frame, windows, *self.network(frame, windows)))
+        outputs = self.network(frame, windows)
+        return fitted_windows(frame, *self.survivors(frame, windows, *(outputs[name] for name in GATE_OUTPUTS)))
 
     def survivors(
         self, frame: Frame, windows: Windows, scores: Array, boxes: Array, distances: Array

@@ -17,7 +17,8 @@ BATCH = 64  # windows a run, which bounds memory however many there are
 class Network:
     """Inputs: `depth` (N, 1, rows, columns) from `Windows.cut`, and `geometry` (N, 3) from `Windows.geometry`."""
 
-    def __init__(self, graph: bytes, settings: Settings) -> None:
+    def __init__(self, graph: bytes, settings: Settings, required: tuple[str, ...] = ()) -> None:
+        """A graph that does not name its outputs as `required` gives them first, in that order."""
         available = onnxruntime.get_available_providers()
         if settings.provider not in available:
             raise ModelError(f"provider {settings.provider} is not available; there are {', '.join(available)}")
@@ -33,13 +34,17 @@ class Network:
             raise ModelError(f"provider {settings.provider} is installed but could not start")
         self._session.disable_fallback()
         self._outputs = [output.name for output in self._session.get_outputs()]
+        if len(self._outputs) < len(required):
+            raise ModelError(f"the graph gives {', '.join(self._outputs)}; it must give {', '.join(required)}")
+        self._names = self._outputs if set(required) <= set(self._outputs) else required
         self.shape: tuple[int, ...] = tuple(self._session.get_inputs()[0].shape[2:])
 
-    def __call__(self, frame: Frame, windows: Windows) -> list[Array]:
+    def __call__(self, frame: Frame, windows: Windows) -> dict[str, Array]:
         if len(windows) <= BATCH:
-            return self.run(windows.cut(frame, self.shape), windows.geometry(frame))
+            outputs = self.run(windows.cut(frame, self.shape), windows.geometry(frame))
+            return dict(zip(self._names, outputs, strict=False))
         parts = [self(frame, windows[start : start + BATCH]) for start in range(0, len(windows), BATCH)]
-        return [np.concatenate(outputs) for outputs in zip(*parts, strict=True)]
+        return {name: np.concatenate([part[name] for part in parts]) for name in self._names}
 
     def run(self, depth: Array, geometry: Array) -> list[Array]:
         """The graph's outputs for (N, rows, columns) windows that are already cut."""

@@ -1,0 +1,49 @@
+"""`Pipeline` as users call it."""
+
+import numpy as np
+import pytest
+
+from depth_body_detector import Detector, InputError, Pipeline
+from depth_body_detector.evaluation.timing import sample_frames
+from depth_body_detector.manifest import ModelFolder, write_model
+
+DEPTH, CAMERA = sample_frames(320)[3]
+PEOPLE = Detector.load().detect(DEPTH, CAMERA)
+
+
+def test_a_stream_gets_ids_and_a_still_does_not():
+    pipeline = Pipeline.load()
+    first, second = (pipeline.process(DEPTH, CAMERA, seconds) for seconds in (0.0, 0.1))
+    assert first.track_ids.tolist() == second.track_ids.tolist() == [1, 2, 3]
+    np.testing.assert_array_equal(second.boxes, PEOPLE.boxes)
+    assert pipeline.process(DEPTH, CAMERA, None).track_ids is None
+    pipeline.reset()
+    assert pipeline.process(DEPTH, CAMERA, 0.2).track_ids.tolist() == [4, 5, 6]
+
+
+@pytest.mark.parametrize("rotation", [0, 180])
+def test_proposals_lie_on_the_people_in_the_original_image(rotation):
+    pipeline = Pipeline.load(rotation=rotation)
+    people = pipeline.process(np.rot90(DEPTH, rotation // 90), CAMERA, None)
+    centres, boxes = pipeline.proposals[:, None, :2], people.boxes
+    assert len(people) == 3
+    assert ((centres > boxes[:, :2]) & (centres < boxes[:, 2:])).all(axis=2).any(axis=0).all()
+
+
+def test_a_colour_model_refuses_the_settings_of_depth():
+    assert Pipeline.load("silhouette", min_score=0.3).takes_colour
+    with pytest.raises(InputError, match="max_range does not apply"):
+        Pipeline.load("silhouette", max_range=3)
+
+
+@pytest.mark.parametrize("change", ["renamed", "reordered"])
+def test_a_network_of_your_own_gives_its_outputs_by_name_or_in_order(tmp_path, change):
+    onnx, folder = pytest.importorskip("onnx"), ModelFolder.open("default")
+    graph = onnx.load_from_string(folder.read("stack.onnx"))
+    if change == "renamed":
+        graph = onnx.compose.add_prefix(graph, "my_", rename_inputs=False, rename_edges=False)
+    else:
+        graph.graph.output.reverse()
+    files = {"stack.onnx": graph.SerializeToString(), "gate.onnx": folder.read("gate.onnx")}
+    write_model(tmp_path / "mine", folder.manifest, files, "")
+    np.testing.assert_array_equal(Detector.load(tmp_path / "mine").detect(DEPTH, CAMERA).boxes, PEOPLE.boxes)
