@@ -22,7 +22,6 @@ import numpy as np
 
 from depth_body_detector import Detector
 from depth_body_detector.evaluation.timing import SAMPLE, time_calls
-from depth_body_detector.io.bags.writer import detections_message, info_message
 from depth_body_detector.io.messages.image import decode_depth
 from depth_body_detector.io.recordings import open_recording
 
@@ -61,10 +60,10 @@ def bag_of(path, frames, count, labels=None):
 
     def messages():
         for index, (depth, camera) in enumerate(islice(cycle(frames), count)):
-            yield forms.INFO, info_message(forms.stamp(index), camera, depth.shape)
+            yield forms.INFO, forms.info(camera, depth.shape)
             yield forms.TOPIC, forms.image(depth, at=forms.stamp(index))
             if labels:
-                yield "/labels", detections_message(forms.stamp(index), labels[index % len(labels)])
+                yield "/labels", forms.boxes_message(forms.stamp(index), labels[index % len(labels)])
 
     return forms.write_ros2(path, messages())
 

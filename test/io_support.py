@@ -12,7 +12,9 @@ from rosbags.typesys import Stores, get_typestore
 from depth_body_detector import Detector
 from depth_body_detector.cli.main import main
 from depth_body_detector.evaluation.timing import sample_frames
-from depth_body_detector.io.bags.writer import info_message
+from depth_body_detector.io.bags.writer import FRAME_ID
+from depth_body_detector.io.messages.detections import detections_message
+from depth_body_detector.io.messages.image import info_message
 from depth_body_detector.io.messages.types import header, message, ros2_types
 
 TOPIC, INFO = "/camera/depth/image_raw", "/camera/depth/camera_info"
@@ -95,9 +97,13 @@ def cloud(depth, camera, *, axes=lambda x, y, z: (x, y, z), big_endian=False):
 
 
 def info(camera, shape, **changes):
-    content = info_message(START, camera, shape)
+    content = info_message(header(START, FRAME_ID), camera, shape)
     vars(content).update(changes)
     return content
+
+
+def boxes_message(at, people):
+    return detections_message(header(at, FRAME_ID), people)
 
 
 def still(count=3):

@@ -174,7 +174,8 @@ def test_depth_equals_cv_bridge(values, layout):
 def test_colour_equals_cv_bridge(encoding):
     bridge = pytest.importorskip("cv_bridge").CvBridge()
     content = as_ros(image(RANDOM.integers(0, 256, (24, 32, COLOUR_TYPES[encoding][0]), np.uint8), encoding))
-    np.testing.assert_array_equal(decode_colour(content), bridge.imgmsg_to_cv2(content, "bgr8"))
+    older = replace(content, encoding={"uyvy": "yuv422", "yuyv": "yuv422_yuy2"}.get(encoding, encoding))
+    np.testing.assert_array_equal(decode_colour(content), bridge.imgmsg_to_cv2(older, "bgr8"))
 
 
 def test_colour_comes_as_bgr():

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from io_support import TOPIC, image, scene, stamp, still, write_ros1, write_ros2
+from io_support import TOPIC, boxes_message, image, scene, stamp, still, write_ros1, write_ros2
 from rosbags import rosbag1
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from depth_body_detector import Detector
 from depth_body_detector.evaluation.coverage import Coverage
 from depth_body_detector.frame import Frame
-from depth_body_detector.io.bags.writer import detections_message, write_bag
+from depth_body_detector.io.bags.writer import write_bag
 from depth_body_detector.io.coco import Label, as_detections, write_labelled_set
 from depth_body_detector.manifest import SHIPPED
 
@@ -106,7 +106,7 @@ def test_models_and_their_recorded_output_compare_side_by_side(command, labelled
 
 
 def test_a_bag_written_by_detect_scores_like_the_model(command):
-    truth = [("/labels", detections_message(stamp(index), PEOPLE)) for index in range(3)]
+    truth = [("/labels", boxes_message(stamp(index), PEOPLE)) for index in range(3)]
     write_ros2(Path("run"), [*still(3), *truth])
     command.detect("run", "--bag", "people")
     detectors = command.evaluate("run", "--model=default", "--detections=people", "--detections=people:/detections")
@@ -171,16 +171,16 @@ def test_an_empty_result_file_is_not_nobody(command, bag):
 
 
 def test_a_detectors_topic_is_not_taken_for_the_truth(command):
-    write_ros2(Path("run"), [*still(1), ("/detections", detections_message(stamp(0), PEOPLE))])
+    write_ros2(Path("run"), [*still(1), ("/detections", boxes_message(stamp(0), PEOPLE))])
     command.fails("evaluate", "run", saying=["run", "no labels found", "--labels", "/detections"])
     assert sole(command.evaluate("run", "--labels", "/detections"))["recall"] == 1
 
 
 def test_other_classes_are_left_out_and_unknown_ones_are_named(command):
-    other = detections_message(stamp(0), as_detections([NEAR, GHOST]))
+    other = boxes_message(stamp(0), as_detections([NEAR, GHOST]))
     for detection, name in zip(other.detections, ["0", "56"], strict=True):
         detection.results[0].hypothesis.class_id = name
-    write_ros2(Path("run"), [*still(1), ("/gt", detections_message(stamp(0), as_detections([NEAR]))), ("/yolo", other)])
+    write_ros2(Path("run"), [*still(1), ("/gt", boxes_message(stamp(0), as_detections([NEAR]))), ("/yolo", other)])
     command.fails("evaluate", "run", "--detections=/yolo", saying=["/yolo", "'0', '56'", "--class-id"])
     summary = sole(command.evaluate("run", "--detections=/yolo", "--class-id=0"))
     assert summary["recall"] == summary["precision"] == 1
@@ -189,7 +189,7 @@ def test_other_classes_are_left_out_and_unknown_ones_are_named(command):
 def test_recorded_boxes_need_no_frames(command, labelled, monkeypatch):
     monkeypatch.chdir(labelled)  # whose annotations.json is not what an absent --labels means
     topics = {"/gt": [NEAR, FAR], "/other": [NEAR]}
-    write_ros2(Path("v1.0"), [(name, detections_message(stamp(0), as_detections(it))) for name, it in topics.items()])
+    write_ros2(Path("v1.0"), [(name, boxes_message(stamp(0), as_detections(it))) for name, it in topics.items()])
     assert sole(command.evaluate("v1.0", "--detections=v1.0:other", "--report=report.html"))["recall"] == 0.5
 
 
@@ -203,7 +203,7 @@ def test_vision_msgs_of_ros_1(command):
     }
     for name, text in definitions.items():
         types.register(get_types_from_msg(text, f"vision_msgs/msg/{name}"))
-    content = detections_message(stamp(0), as_detections([NEAR]))
+    content = boxes_message(stamp(0), as_detections([NEAR]))
     [detection] = content.detections
     content.header.seq, detection.results[0].id, detection.results[0].score = 0, 1, 0.5
     vars(detection.bbox.center).update(vars(detection.bbox.center.position))
@@ -217,7 +217,7 @@ def test_vision_msgs_of_ros_1(command):
 
 
 def test_people_in_a_blind_frame_are_missed(command):
-    truth = [("/gt", detections_message(stamp(index), PEOPLE)) for index in range(2)]
+    truth = [("/gt", boxes_message(stamp(index), PEOPLE)) for index in range(2)]
     write_ros2(Path("run"), [*still(1), (TOPIC, image(0 * DEPTH, at=stamp(1))), *truth])
     summary = sole(command.evaluate("run", "--report", "report.html"))
     assert (summary["recall"], summary["unanswered_frames"]) == (0.5, 1)
@@ -225,7 +225,7 @@ def test_people_in_a_blind_frame_are_missed(command):
 
 def test_a_cut_off_bag_gives_partial_figures(command):
     info, *frames = still(6)
-    pairs = [(("/gt", detections_message(stamp(index), PEOPLE)), frame) for index, frame in enumerate(frames)]
+    pairs = [(("/gt", boxes_message(stamp(index), PEOPLE)), frame) for index, frame in enumerate(frames)]
     write_ros2(Path("run"), [info, *(entry for pair in pairs for entry in pair)])
     os.truncate("run/run.mcap", 3 * DEPTH.nbytes + 50_000)
     results = command.evaluate("run", "--report", "report.html", status=1)

@@ -16,12 +16,14 @@ from ..depth import to_metres
 from ..detections import Detections
 from ..drawing import depth_picture, draw, draw_caption
 from ..errors import InputError
-from ..io.bags.writer import DETECTIONS_TOPIC, FRAME_ID, detections_message, write_bag
+from ..io.bags.writer import DETECTIONS_TOPIC, FRAME_ID, write_bag
 from ..io.coco import Label, write_labelled_set
 from ..io.faults import error_context
 from ..io.frames import RecordedFrame
 from ..io.image_frames import ANNOTATED
 from ..io.images import encode_picture
+from ..io.messages.detections import detections_message
+from ..io.messages.types import header
 from ..io.options import ReadingSettings
 from ..io.recordings import Source, open_recording
 from ..io.results import Result
@@ -113,7 +115,7 @@ class _ExtraWriters:
         if self._bag:
             if frame.stamp_ns is None:
                 raise InputError(f"{frame.place}: a picture has no stamp, which --bag needs; give --fps")
-            content = detections_message(frame.stamp_ns, people, frame.frame_id or FRAME_ID)
+            content = detections_message(header(frame.stamp_ns, frame.frame_id or FRAME_ID), people)
             self._bag.add(DETECTIONS_TOPIC, content, frame.stamp_ns if frame.recorded_ns is None else frame.recorded_ns)
         if self._export:
             preview = None

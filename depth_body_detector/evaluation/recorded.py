@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from ..detections import Detections
 from ..errors import InputError
 from ..io.bags.reader import Bag, is_bag
 from ..io.bags.topics import named_topic
-from ..io.coco import IGNORED_CLASS, PERSON_NAMES, Label, annotations_file, as_detections, identifier, read_labelled_set
+from ..io.coco import (
+    IGNORED_CLASS,
+    PERSON_NAMES,
+    Label,
+    annotations_file,
+    as_detections,
+    identifier,
+    labels_from,
+    read_labelled_set,
+)
 from ..io.faults import DamagedBagError, error_context
+from ..io.messages.detections import classes_in, people_in
 from ..io.messages.image import stamp_ns
 from ..io.messages.types import DETECTIONS
 from ..io.results import read_results
@@ -95,9 +103,13 @@ def _topic(place: Place, recording: Path, class_id: str, as_labels: bool) -> lis
         with suppress(*([] if place.path else [DamagedBagError])):
             for _, _, content in bag.messages([topic]):
                 with error_context(f"{path}: {topic}"):
-                    boxes = [_label(detection) for detection in content.detections]
+                    boxes = list(zip(classes_in(content), labels_from(people_in(content)), strict=True))
                 classes |= {name for name, _ in boxes}
-                kept = [label for name, label in boxes if name in wanted or (as_labels and label.ignored)]
+                kept = [
+                    replace(label, ignored=name == IGNORED_CLASS)
+                    for name, label in boxes
+                    if name in wanted or (as_labels and name == IGNORED_CLASS)
+                ]
                 frames.append((stamp_ns(content), kept))
     _require_people(classes - {IGNORED_CLASS}, wanted, f"{path}: {topic}")
     return frames
@@ -113,25 +125,6 @@ def _sole_topic(bag: Bag, place: Place, as_labels: bool) -> str:
         problem = "which topic is meant?" if place.path else "no labels found;"
         raise InputError(f"{problem} {advice}; the Detection2DArray topics: {', '.join(topics) or 'none'}")
     return fitting[0]
-
-
-def _label(detection: Any) -> tuple[str, Label]:
-    """A Detection2D's class and box. ROS 1 has no `hypothesis` and no `position` in between."""
-    box = detection.bbox
-    middle = getattr(box.center, "position", box.center)
-    corners = [
-        middle.x - box.size_x / 2,
-        middle.y - box.size_y / 2,
-        middle.x + box.size_x / 2,
-        middle.y + box.size_y / 2,
-    ]
-    name, score, position = "", 1.0, None
-    if len(detection.results):
-        guesses = [(getattr(result, "hypothesis", result), result.pose.pose.position) for result in detection.results]
-        guess, point = max(guesses, key=lambda pair: pair[0].score)
-        name, score = str(guess.class_id if hasattr(guess, "class_id") else guess.id).strip().lower(), guess.score
-        position = (point.x, point.y, point.z) if point.z > 0 and math.isfinite(point.x + point.y + point.z) else None
-    return name, Label(numbers(corners, "a box"), name == IGNORED_CLASS, position, score=number(score, "a score"))
 
 
 def _coco_results(path: Path, class_id: str) -> list[Entry[Detections]]:

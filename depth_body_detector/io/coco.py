@@ -89,6 +89,20 @@ def as_detections(labels: Sequence[Label]) -> Detections:
     )
 
 
+def labels_from(people: Detections) -> list[Label]:
+    tracks = [NO_TRACK] * len(people) if people.track_ids is None else people.track_ids.tolist()
+    rows = zip(people.boxes.tolist(), people.positions.tolist(), tracks, people.scores.tolist(), strict=True)
+    return [
+        Label(
+            tuple(box),
+            position=tuple(point) if point[2] > 0 else None,
+            track_id=None if track == NO_TRACK else track,
+            score=score,
+        )
+        for box, point, track, score in rows
+    ]
+
+
 def check_labelled_size(image: Array, shape: tuple[int, int] | None) -> None:
     if shape and shape != image.shape[:2]:
         raise InputError(

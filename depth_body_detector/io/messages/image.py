@@ -1,21 +1,26 @@
-"""Image messages as arrays, for the node and for recordings alike. Messages are those of rclpy or of rosbags."""
+"""Image messages from and to arrays, and the CameraInfo that goes with them."""
 
 from __future__ import annotations
 
 import struct
+from array import array
 from typing import Any
 
 import cv2
 import numpy as np
 
 from ...arrays import Array
+from ...camera import Camera
 from ...depth import check_size
 from ...errors import InputError
+from ..calibration import calibration_of
 from ..images import decode_colour_picture, decode_depth_picture
 from .cloud import cloud_depth
+from .factory import byte_field, message_class
 from .rvl import decode_rvl
 
 DEPTH_TYPES = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4", "64FC1": "f8"}
+ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "float32": "32FC1", "float64": "64FC1"}
 # Channels, and the conversion to BGR.
 COLOUR_TYPES = {
     "bgr8": (3, None),
@@ -27,6 +32,8 @@ COLOUR_TYPES = {
     "8UC1": (1, cv2.COLOR_GRAY2BGR),
     "yuv422": (2, cv2.COLOR_YUV2BGR_UYVY),
     "yuv422_yuy2": (2, cv2.COLOR_YUV2BGR_YUY2),
+    "uyvy": (2, cv2.COLOR_YUV2BGR_UYVY),
+    "yuyv": (2, cv2.COLOR_YUV2BGR_YUY2),
     "bayer_rggb8": (1, cv2.COLOR_BayerBG2BGR),
     "bayer_bggr8": (1, cv2.COLOR_BayerRG2BGR),
     "bayer_gbrg8": (1, cv2.COLOR_BayerGR2BGR),
@@ -34,6 +41,23 @@ COLOUR_TYPES = {
 }
 QUANTISATION = struct.Struct("<iff")  # the header of `compressedDepth`
 PNG_SIGNATURE = b"\x89PNG"
+
+
+def image_message(header: Any, pixels: Array) -> Any:
+    """An Image of depth, of one 8-bit channel or of BGR."""
+    encoding, (rows, columns) = "bgr8" if pixels.ndim == 3 else ENCODINGS[pixels.dtype.name], pixels.shape[:2]
+    layout = {"height": rows, "width": columns, "encoding": encoding, "step": pixels.nbytes // rows}
+    return message_class("sensor_msgs/Image", header)(header=header, **layout, data=byte_field(pixels))
+
+
+def info_message(header: Any, camera: Camera, shape: tuple[int, ...]) -> Any:
+    known = calibration_of(camera, shape)
+    lens = {"distortion_model": known.distortion_model, "d": array("d", known.d)}
+    info = message_class("sensor_msgs/CameraInfo", header)(
+        header=header, width=known.width, height=known.height, **lens
+    )
+    info.k, info.p, info.r = np.array(known.k), np.array(known.p), np.eye(3).ravel()
+    return info
 
 
 def stamp_ns(message: Any) -> int:
@@ -69,7 +93,7 @@ def decode_depth(message: Any) -> Array:
 
 
 def decode_colour(message: Any) -> Array:
-    """The picture in an Image or CompressedImage as BGR, where there is no ROS and so no `cv_bridge`."""
+    """The picture in an Image or CompressedImage as BGR."""
     if hasattr(message, "fields"):
         raise InputError("this is a point cloud, but the model takes colour")
     encoding = encoding_of(message)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from array import array
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
@@ -42,14 +44,24 @@ def ros1_types(name: str, definition: str) -> Typestore:
 
 
 def message(name: str, *fields: Any, **named: Any) -> Any:
-    """A ROS 2 message, such as `message("geometry_msgs/Point", 0, 0, 1)`."""
-    return ros2_types(name).types[name.replace("/", "/msg/")](*fields, **named)
+    """A ROS 2 message, such as `message("geometry_msgs/Point", 0, 0, 1)`, with defaults for the fields not given."""
+    store, kind = ros2_types(name), name.replace("/", "/msg/")
+    for key, (node, detail) in store.fielddefs[kind][1][len(fields) :]:
+        if key not in named:
+            named[key] = 1.0 if (name, key) == ("geometry_msgs/Quaternion", "w") else _default(node, detail)
+        elif isinstance(named[key], array):
+            named[key] = np.asarray(named[key])
+    return store.types[kind](*fields, **named)
 
 
 def header(stamp_ns: int, frame_id: str) -> Any:
     return message("std_msgs/Header", message("builtin_interfaces/Time", *divmod(int(stamp_ns), 10**9)), frame_id)
 
 
-def pose_at(position: Any) -> Any:
-    point, upright = message("geometry_msgs/Point", *position), message("geometry_msgs/Quaternion", 0, 0, 0, 1)
-    return message("geometry_msgs/PoseWithCovariance", message("geometry_msgs/Pose", point, upright), np.zeros(36))
+def _default(node: Nodetype, detail: Any) -> Any:
+    if node == Nodetype.NAME:
+        return message(detail.replace("/msg/", "/"))
+    if node == Nodetype.BASE:
+        return "" if detail[0] == "string" else 0
+    (inner, element), length = detail
+    return np.zeros(length if node == Nodetype.ARRAY else 0, element[0]) if inner == Nodetype.BASE else []
