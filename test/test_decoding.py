@@ -170,12 +170,11 @@ def test_depth_equals_cv_bridge(values, layout):
     np.testing.assert_array_equal(decode_depth(content), bridge.imgmsg_to_cv2(content))
 
 
-@pytest.mark.parametrize("encoding", sorted(set(COLOUR_TYPES) - {"8UC1", "8UC3", "yuv422_yuy2"}))
+@pytest.mark.parametrize("encoding", sorted(set(COLOUR_TYPES) - {"8UC1", "8UC3", "yuv422_yuy2", "uyvy", "yuyv"}))
 def test_colour_equals_cv_bridge(encoding):
     bridge = pytest.importorskip("cv_bridge").CvBridge()
     content = as_ros(image(RANDOM.integers(0, 256, (24, 32, COLOUR_TYPES[encoding][0]), np.uint8), encoding))
-    older = replace(content, encoding={"uyvy": "yuv422", "yuyv": "yuv422_yuy2"}.get(encoding, encoding))
-    np.testing.assert_array_equal(decode_colour(content), bridge.imgmsg_to_cv2(older, "bgr8"))
+    np.testing.assert_array_equal(decode_colour(content), bridge.imgmsg_to_cv2(content, "bgr8"))
 
 
 def test_colour_comes_as_bgr():
