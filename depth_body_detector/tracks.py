@@ -52,6 +52,10 @@ class Tracks(Columns):
             columns[field.name] = np.array(values, unknown.dtype.type).reshape(-1, *unknown.shape)
         return cls(**columns)
 
+    def rows(self) -> list[dict[str, Any]]:
+        """The reverse of `from_rows`."""
+        return [{name: column[index] for name, column in vars(self).items()} for index in range(len(self))]
+
     @classmethod
     def empty(cls) -> Tracks:
         return cls.from_rows([])
