@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
         timings[str(path)] = _time(pipeline, frames, benchmark.seconds) | {"reading_ms": reading_ms}
     if not args.inputs:
         if pipeline.takes_colour:
-            raise InputError(f"{args.model} takes colour, and the built-in frames are depth; name some pictures")
+            raise InputError(f"{args.model} takes colour, and the built-in frames are depth; name some images")
         for frames in map(sample_frames, SAMPLE_WIDTHS):
             timings["{1}x{0}".format(*frames[0][0].shape)] = _time(pipeline, frames, benchmark.seconds)
 

@@ -20,7 +20,7 @@ from .scorer import Scorer
 KIND = "silhouette_depth"
 WINDOW_METRES = (1.15, 2.3)  # a person of 1.72 m fills BODY_ROWS
 HEAD_ROOM = (1 - BODY_ROWS / WINDOW[0]) / 2  # share of a window above the head
-RELIEF = 0.6  # metres before and behind a window's distance that its picture spans
+RELIEF = 0.6  # metres before and behind a window's distance that its image spans
 SLAB = 0.35  # metres before and behind it that belong to the thing itself
 SEARCH = (48, 16)  # rows and columns of the look for the thing's top, which is half as tall again as a window
 FLOOR_SLOPE = 1.0  # a surface that recedes by more than it rises is floor, not body
@@ -70,11 +70,11 @@ def aligned(frame: Frame, windows: Windows) -> Windows:
 def depth_edges(metres: Array, distance: float) -> EdgeMap:
     """Steps in depth. In place of colour they bear the depths on their two sides, and the share of holes."""
     relief = np.where(metres > 0, metres - np.float32(distance), np.float32(RELIEF))
-    picture = cv2.medianBlur((128 - relief.clip(-RELIEF, RELIEF) * (127.5 / RELIEF)).astype(np.uint8), 3)
+    image = cv2.medianBlur((128 - relief.clip(-RELIEF, RELIEF) * (127.5 / RELIEF)).astype(np.uint8), 3)
     around = np.ones((5, 5), np.uint8)
     holes = cv2.blur((metres <= 0).astype(np.float32), around.shape)
-    near, far = cv2.dilate(picture, around), cv2.erode(picture, around)
-    edges = EdgeMap.of(picture, np.dstack([near, far, holes, *texture(picture)]))
+    near, far = cv2.dilate(image, around), cv2.erode(image, around)
+    edges = EdgeMap.of(image, np.dstack([near, far, holes, *texture(image)]))
     # The outlines of the frame, and of what stands in front, say nothing about the thing's shape.
     edges.strength[(near == 255) | (cv2.erode(metres, around) == OUTSIDE)] = 0
     return edges

@@ -1,4 +1,4 @@
-"""The second paper's detector, on colour pictures."""
+"""The second paper's detector, on colour images."""
 
 from __future__ import annotations
 
@@ -21,12 +21,12 @@ from .scorer import Scorer
 
 KIND = "silhouette"
 PAPERS_WINDOW = (134, 70)  # the same window with three more pixels on each side
-WHITE, MAX_GAIN = 200, 8  # a dim picture is brightened until its highlights reach this level
+WHITE, MAX_GAIN = 200, 8  # a dim image is brightened until its highlights reach this level
 SUPPRESS = Suppression(overlap=0.3, containment=0.6)
 
 
 class SilhouetteDetector:
-    """Finds upright people in colour pictures by their outline."""
+    """Finds upright people in colour images by their outline."""
 
     def __init__(self, scorer: Scorer, threshold: float) -> None:
         self.scorer, self.threshold, self.min_score = scorer, threshold, threshold
@@ -53,47 +53,50 @@ class SilhouetteDetector:
 
     def score(self, window: Array) -> float:
         """How human a BGR window is, 0 to 1. It is resized to 64x128, of which a person fills the middle 96 rows."""
-        window = checked_picture(window)
+        window = checked_image(window)
         return float(self.scorer.scores([self.scorer.foreground(colour_edges(as_window(window)))])[0])
 
-    def detect(self, picture: Array) -> Detections:
-        """Find the people in a BGR picture. Colour tells no distance, so their positions are NaN."""
-        picture = checked_picture(picture)
-        rows, columns = picture.shape[:2]
+    def detect(self, image: Array, *, lowest: float = 1.0) -> Detections:
+        """Find the people in a BGR image. Colour tells no distance, so their positions are NaN.
+
+        With `lowest`, the rejected ones down to that score are given too.
+        """
+        image = checked_image(image)
+        rows, columns = image.shape[:2]
         if rows < BODY_ROWS or columns < WINDOW[1] - 2 * BORDER:
-            raise InputError(f"the picture is {columns}x{rows} pixels, too small for a person {BODY_ROWS} pixels tall")
+            raise InputError(f"the image is {columns}x{rows} pixels, too small for a person {BODY_ROWS} pixels tall")
         all_boxes, all_scores = [], []
-        for level in levels(brightened(picture), self.scorer):
+        for level in levels(brightened(image), self.scorer):
             all_boxes.append(level.boxes())
             windows = (self.scorer.foreground(level.edges, top, left) for top, left in level.corners)
             all_scores.append(self.scorer.scores(windows, level.prior_odds))
         boxes, scores = np.concatenate(all_boxes).clip(0, (columns, rows) * 2), np.concatenate(all_scores)
-        people = Detections(boxes, scores, np.full((len(scores), 3), np.nan))[scores >= self.min_score]
+        people = Detections(boxes, scores, np.full((len(scores), 3), np.nan))[scores >= min(self.min_score, lowest)]
         return people[np.array(SUPPRESS(people.boxes, people.scores, np.zeros(len(people))), np.intp)]
 
 
-def checked_picture(picture: Array) -> Array:
-    """A BGR, BGRA or grey picture as BGR, or the reason why it is none."""
-    if not isinstance(picture, np.ndarray):
-        raise InputError(f"the picture must be a numpy array, not {type(picture).__name__}")
-    if picture.dtype != np.uint8:
-        raise InputError(f"the picture must be of type uint8, not {picture.dtype.name}; this model does not take depth")
-    if picture.ndim < 2 or picture.shape[2:] not in ((), (1,), (3,), (4,)):
-        raise InputError(f"the picture must have the shape (rows, columns, 3), not {picture.shape}")
-    check_size(*picture.shape[:2])
-    if picture.shape[2:] in ((), (1,)):
-        return cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
-    return np.ascontiguousarray(picture[..., :3])
+def checked_image(image: Array) -> Array:
+    """A BGR, BGRA or grey image as BGR, or the reason why it is none."""
+    if not isinstance(image, np.ndarray):
+        raise InputError(f"the image must be a numpy array, not {type(image).__name__}")
+    if image.dtype != np.uint8:
+        raise InputError(f"the image must be of type uint8, not {image.dtype.name}; this model does not take depth")
+    if image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise InputError(f"the image must have the shape (rows, columns, 3), not {image.shape}")
+    check_size(*image.shape[:2])
+    if image.shape[2:] in ((), (1,)):
+        return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
+    return np.ascontiguousarray(image[..., :3])
 
 
-def brightened(picture: Array) -> Array:
-    """Edges are found by fixed thresholds, which would see nobody in an underexposed picture."""
-    gain = WHITE / max(float(np.percentile(picture[::8, ::8], 99)), WHITE / MAX_GAIN)
-    return cv2.convertScaleAbs(picture, alpha=gain) if gain > 1 else picture
+def brightened(image: Array) -> Array:
+    """Edges are found by fixed thresholds, which would see nobody in an underexposed image."""
+    gain = WHITE / max(float(np.percentile(image[::8, ::8], 99)), WHITE / MAX_GAIN)
+    return cv2.convertScaleAbs(image, alpha=gain) if gain > 1 else image
 
 
-def as_window(picture: Array) -> Array:
-    if picture.shape[:2] == PAPERS_WINDOW:
-        return np.ascontiguousarray(picture[3:-3, 3:-3])
-    shrinking = picture.shape[0] > WINDOW[0]
-    return cv2.resize(picture, WINDOW[::-1], interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+def as_window(image: Array) -> Array:
+    if image.shape[:2] == PAPERS_WINDOW:
+        return np.ascontiguousarray(image[3:-3, 3:-3])
+    shrinking = image.shape[0] > WINDOW[0]
+    return cv2.resize(image, WINDOW[::-1], interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)

@@ -1,4 +1,4 @@
-"""The edge map of a picture, and the features of its edges (Eq. 8)."""
+"""The edge map of an image, and the features of its edges (Eq. 8)."""
 
 from __future__ import annotations
 
@@ -34,16 +34,16 @@ class Edges:
 
 @dataclass(frozen=True, eq=False)
 class EdgeMap:
-    """The edges of a whole picture, computed once for all its windows."""
+    """The edges of a whole image, computed once for all its windows."""
 
     strength: Array  # (rows, columns); 0 where there is no edge
     angles: Array  # (rows, columns)
     features: Array  # (rows, columns, D)
 
     @classmethod
-    def of(cls, picture: Array, features: Array) -> EdgeMap:
-        """Canny's edges of a `uint8` picture."""
-        across, down = gradients(picture)
+    def of(cls, image: Array, features: Array) -> EdgeMap:
+        """Canny's edges of a `uint8` image."""
+        across, down = gradients(image)
         found = cv2.Canny(across, down, *CANNY_THRESHOLDS, L2gradient=True) > 0
         strength, angles = np.zeros((2, *found.shape), np.float32)
         strength[found], angles[found] = np.hypot(across[found], down[found]), np.arctan2(down[found], across[found])
@@ -66,10 +66,10 @@ def colour_edges(bgr: Array) -> EdgeMap:
     return EdgeMap.of(bgr, np.dstack([lab, *texture(cv2.extractChannel(lab, 0))]))
 
 
-def gradients(picture: Array) -> tuple[Array, Array]:
+def gradients(image: Array) -> tuple[Array, Array]:
     """`int16` slopes across and down, each pixel's from the channel that is steepest there."""
-    smooth = cv2.GaussianBlur(picture, (0, 0), 1)
-    across, down, steepest = np.zeros((3, *picture.shape[:2]), np.int16)
+    smooth = cv2.GaussianBlur(image, (0, 0), 1)
+    across, down, steepest = np.zeros((3, *image.shape[:2]), np.int16)
     for channel in cv2.split(smooth):
         slopes = cv2.Sobel(channel, cv2.CV_16S, 1, 0), cv2.Sobel(channel, cv2.CV_16S, 0, 1)
         steepness = np.abs(slopes[0]) + np.abs(slopes[1])
@@ -80,7 +80,7 @@ def gradients(picture: Array) -> tuple[Array, Array]:
 
 
 def texture(grey: Array) -> tuple[Array, Array]:
-    """The local entropy, in bits, and the local standard deviation of a `uint8` picture."""
+    """The local entropy, in bits, and the local standard deviation of a `uint8` image."""
     levels = grey // (256 // ENTROPY_LEVELS)
     entropy = np.zeros(grey.shape, np.float32)
     for level in range(ENTROPY_LEVELS):

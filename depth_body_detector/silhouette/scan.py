@@ -1,4 +1,4 @@
-"""Where to look in a whole picture: a pyramid of scales, and the windows whose edges best meet the mean outline."""
+"""Where to look in a whole image: a pyramid of scales, and the windows whose edges best meet the mean outline."""
 
 from __future__ import annotations
 
@@ -13,42 +13,42 @@ from ..arrays import Array
 from .edges import BODY_ROWS, WINDOW, EdgeMap, colour_edges
 from .scorer import Scorer
 
-MAX_PIXELS = 640 * 480 * 2  # of the finest scale; larger pictures are shrunk to this
+MAX_PIXELS = 640 * 480 * 2  # of the finest scale; larger images are shrunk to this
 SCALE_STEP = 2 ** (1 / 6)
 STRIDE = 4  # pixels of a scale between windows
-BORDER = 16  # pixels around a scale, so that a person may touch the picture's side
+BORDER = 16  # pixels around a scale, so that a person may touch the image's side
 EFFORT = 0.28  # windows filtered at a scale, for each pixel of its mean side: 1,200 in all at 640x480
 BODY_ASPECT = 0.4  # the width of a reported box over its height
 
 
 @dataclass(frozen=True, eq=False)
 class Level:
-    """One scale of a picture, and the corners of its promising windows."""
+    """One scale of an image, and the corners of its promising windows."""
 
     edges: EdgeMap
-    pixel: Array  # (2,) width and height of a pixel, in those of the picture
+    pixel: Array  # (2,) width and height of a pixel, in those of the image
     corners: Array  # (N, 2) top, left
     prior_odds: float  # of a person in one window: a finer scale has more windows, but no more people
 
     def boxes(self) -> Array:
-        """(N, 4) boxes, in the picture's pixel edges, of people who fill the windows."""
+        """(N, 4) boxes, in the image's pixel edges, of people who fill the windows."""
         centres = self.corners[:, ::-1] + np.divide(WINDOW[::-1], 2) - BORDER
         half = np.array([BODY_ASPECT, 1]) * BODY_ROWS / 2
         return np.hstack([(centres - half) * self.pixel, (centres + half) * self.pixel])
 
 
 def levels(bgr: Array, scorer: Scorer) -> Iterator[Level]:
-    """From the finest scale down to that at which a person is as tall as the picture."""
+    """From the finest scale down to that at which a person is as tall as the image."""
     rows, columns = bgr.shape[:2]
     finest = min(1, math.sqrt(MAX_PIXELS / (rows * columns)))
     coarsest = max(BODY_ROWS / rows, (WINDOW[1] - 2 * BORDER) / columns)
     scales = finest / SCALE_STEP ** np.arange(int(math.log(finest / coarsest, SCALE_STEP) + 1e-9) + 1)
     # Each scale is shrunk from the one an octave finer, which is quick and blurs least.
-    pictures = [bgr] * 6
+    images = [bgr] * 6
     for scale in scales:
         size = (round(columns * scale), round(rows * scale))
-        pictures = [*pictures[1:], cv2.resize(pictures[0], size, interpolation=cv2.INTER_AREA)]
-        edges = colour_edges(cv2.copyMakeBorder(pictures[-1], BORDER, BORDER, BORDER, BORDER, cv2.BORDER_REPLICATE))
+        images = [*images[1:], cv2.resize(images[0], size, interpolation=cv2.INTER_AREA)]
+        edges = colour_edges(cv2.copyMakeBorder(images[-1], BORDER, BORDER, BORDER, BORDER, cv2.BORDER_REPLICATE))
         corners = promising_corners(edges, scorer, round(EFFORT * math.sqrt(math.prod(size))))
         yield Level(edges, np.divide((columns, rows), size), corners, BODY_ASPECT * BODY_ROWS**2 / math.prod(size))
 

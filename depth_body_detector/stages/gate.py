@@ -1,4 +1,4 @@
-"""A cheap first look: drop what is plainly not a person, and fit a finer window to each thing that may be."""
+"""A cheap first look: drop what is plainly not a person, and fit a finer window to each proposal."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .windows import Windows
 GATE_OUTPUTS = ("scores", "boxes", "distances")
 ZOOM = 1.15  # a fitted window is this many times its box,
 MARGIN = 0.45  # plus this many metres of surroundings
-SAME_GUESS = Suppression(overlap=0.5, containment=1.0, separation=0.3)
+PROPOSAL_NMS = Suppression(overlap=0.5, containment=1.0, separation=0.3)
 
 
 def fitted_windows(frame: Frame, boxes: Array, distances: Array) -> Windows:
@@ -44,8 +44,8 @@ class Gate:
     def survivors(
         self, frame: Frame, windows: Windows, scores: Array, boxes: Array, distances: Array
     ) -> tuple[Array, Array]:
-        """From the network's outputs, one box in pixel edges and one distance for each thing that passes."""
+        """From the network's outputs, one box in pixel edges and one distance for each proposal that passes."""
         passed = (scores >= self.threshold).nonzero()[0]
         boxes, distances = inside(frame, windows.to_pixels(boxes)[passed]), distances[passed]
-        kept = SAME_GUESS(boxes, scores[passed], distances)
+        kept = PROPOSAL_NMS(boxes, scores[passed], distances)
         return boxes[kept], distances[kept]

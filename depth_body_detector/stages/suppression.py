@@ -1,4 +1,4 @@
-"""Keep one box a person."""
+"""Non-maximum suppression (NMS) that knows depth: one bounding box a person."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..arrays import Array
 class Suppression:
     """Overlapping boxes are the same person only at about the same distance."""
 
-    overlap: float = 0.45  # intersection over union
+    overlap: float = 0.45  # IoU
     containment: float = 0.8  # intersection over the smaller box
     separation: float = 0.35  # metres
 
@@ -32,5 +32,7 @@ class Suppression:
         width, height = min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
         if width <= 0 or height <= 0 or gap > self.separation:
             return False
-        shared, area_a, area_b = width * height, (a[2] - a[0]) * (a[3] - a[1]), (b[2] - b[0]) * (b[3] - b[1])
-        return shared > self.overlap * (area_a + area_b - shared) or shared > self.containment * min(area_a, area_b)
+        intersection, area_a, area_b = width * height, (a[2] - a[0]) * (a[3] - a[1]), (b[2] - b[0]) * (b[3] - b[1])
+        return intersection > self.overlap * (area_a + area_b - intersection) or intersection > self.containment * min(
+            area_a, area_b
+        )
