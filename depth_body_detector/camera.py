@@ -15,6 +15,8 @@ from .errors import InputError
 
 FIELD_OF_VIEW_LIMITS = (5.0, 160.0)  # degrees, along either side of the frame
 COEFFICIENT_COUNTS = {False: (4, 5, 8, 12, 14), True: (4,)}  # by `fisheye`
+# Iterations, and the error in pixels that ends them. OpenCV's own five leave a wide lens's edge decimetres off.
+CONVERGED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 0.005)
 
 
 @dataclass(frozen=True)
@@ -88,9 +90,22 @@ class Camera:
         """(N, 2) pixels (column, row) to (N, 2) rays (x/z, y/z), free of lens distortion."""
         if not self.distortion or not len(pixels):
             return (pixels - (self.cx, self.cy)) / (self.fx, self.fy)
-        matrix = np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
-        undistort = cv2.fisheye.undistortPoints if self.fisheye else cv2.undistortPoints
-        return undistort(pixels.astype(np.float64).reshape(-1, 1, 2), matrix, np.array(self.distortion)).reshape(-1, 2)
+        points, lens = pixels.astype(np.float64).reshape(-1, 1, 2), (self._matrix(), np.array(self.distortion))
+        if self.fisheye:
+            return cv2.fisheye.undistortPoints(points, *lens).reshape(-1, 2)
+        undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # OpenCV 5 has merged the two
+        return undistort(points, *lens, R=np.eye(3), P=np.eye(3), criteria=CONVERGED).reshape(-1, 2)
+
+    def pixels(self, rays: Array) -> Array:
+        """(N, 2) rays (x/z, y/z) to the (N, 2) pixels (column, row) at which the lens shows them."""
+        if not self.distortion or not len(rays):
+            return rays * (self.fx, self.fy) + (self.cx, self.cy)
+        project = cv2.fisheye.projectPoints if self.fisheye else cv2.projectPoints
+        points, still = np.column_stack([rays, np.ones(len(rays))])[:, None], np.zeros(3)
+        return project(points, still, still, self._matrix(), np.array(self.distortion))[0].reshape(-1, 2)
+
+    def _matrix(self) -> Array:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
 
 @lru_cache(maxsize=2)
