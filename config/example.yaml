@@ -5,4 +5,4 @@
     depth_topic: /camera/depth/image_raw
     min_score: 0.7
     max_range: 6.0
-    rotation: 0
+    rotation: auto

@@ -80,9 +80,9 @@ def check_readings(metres: Array, raw: Array, depth_scale: float) -> None:
     distance = median * (depth_scale or (1 if raw.dtype.kind == "f" else 0.001))
     problem = f"the frame has nothing from {REACH[0]} to {REACH[1]:g} m: its median value {median:g} is {distance:g} m"
     if distance <= REACH[0]:
-        raise BlindFrameError(f"{problem}; the camera is covered, or depth_scale (metres per unit) must be set")
+        raise BlindFrameError(f"{problem}; the camera is covered, or `depth_scale` (metres per unit) must be set")
     example = ", 0.001 if these floats hold millimetres" if raw.dtype.kind == "f" else ""
-    raise InputError(f"{problem}; set depth_scale to the metres per unit{example}")
+    raise InputError(f"{problem}; set `depth_scale` to the metres per unit{example}")
 
 
 @lru_cache(maxsize=2)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, ragged
 from .camera import Camera
 from .detections import Detections
 from .errors import InputError
@@ -16,7 +15,7 @@ from .frame import Frame, read_ignore_mask
 from .manifest import ModelFolder
 from .model import Model
 from .settings import MODELS_THRESHOLD, Settings
-from .stages.bodies import body_masks, body_positions
+from .stages.bodies import body_masks, body_points, medians
 from .stages.gate import inside
 from .stages.windows import Windows
 
@@ -54,23 +53,27 @@ class Detector:
     def frame(self, depth: Array, camera: Camera) -> Frame:
         return Frame(depth, camera, self.settings, self._ignored)
 
-    def find(self, frame: Frame, windows: Windows, *, masks: bool = False) -> Detections:
-        """The people in these windows of the frame."""
+    def find(self, frame: Frame, windows: Windows, *, masks: bool = False, lowest: float = 1.0) -> Detections:
+        """The people in these windows of the frame, and the rejected ones down to a score of `lowest`."""
         if not len(windows):
             return _nobody(frame, masks)
         outputs = self.model.classify(frame, windows)
         scores, boxes, bodies = outputs["scores"], inside(frame, windows.to_pixels(outputs["boxes"])), outputs["bodies"]
-        found = ((scores >= self.min_score) & (boxes[:, 2] > boxes[:, 0]) & (boxes[:, 3] > boxes[:, 1])).nonzero()[0]
+        passed = scores >= min(self.min_score, lowest)
+        found = (passed & (boxes[:, 2] > boxes[:, 0]) & (boxes[:, 3] > boxes[:, 1])).nonzero()[0]
         if not len(found):
             return _nobody(frame, masks)
-        positions = body_positions(frame, windows[found], bodies[found])
+        points = body_points(frame, windows[found], bodies[found])
+        positions = medians(points)
 
         best = self.model.suppress(boxes[found], scores[found], positions[:, 2])
         best = [index for index in best if self.settings.min_range <= positions[index, 2] <= self.settings.max_range]
         kept, positions = found[best], positions[best]
         pixels = body_masks(frame, windows[kept], bodies[kept], boxes[kept], positions[:, 2]) if masks else None
-        return frame.restore(Detections(boxes[kept], scores[kept].astype(float), positions, pixels))
+        visible = ragged([points[index] for index in best])
+        return frame.restore(Detections(boxes[kept], scores[kept].astype(float), positions, pixels, points=visible))
 
 
 def _nobody(frame: Frame, masks: bool) -> Detections:
-    return replace(Detections.empty(), masks=np.zeros((0, *frame.raw.shape), bool)) if masks else Detections.empty()
+    pixels = np.zeros((0, *frame.raw.shape), bool) if masks else None
+    return Detections(np.zeros((0, 4)), np.zeros(0), np.zeros((0, 3)), pixels, points=ragged([]))

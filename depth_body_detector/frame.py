@@ -7,7 +7,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, ragged
 from .camera import Camera
 from .depth import check_readings, checked_depth, readings, to_metres
 from .detections import Detections
@@ -15,6 +15,8 @@ from .errors import InputError
 from .settings import Settings
 
 AS_IS = Settings()
+# Each takes a vector of the optical frame to the upright one, after that many clockwise quarter turns of the image.
+QUARTER_TURNS = [np.linalg.matrix_power([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]], turns) for turns in range(4)]
 
 
 class Frame:
@@ -28,10 +30,10 @@ class Frame:
         if ignored is not None:
             values = _without(values, ignored, settings.ignore_mask)
         self.raw, self._settings, self._lens = values, settings, camera
-        self._scale = settings.depth_scale
+        self._scale, self.turns = settings.depth_scale, settings.turns
         if settings.radial:
             values, self._scale = to_metres(values, camera, settings), 1.0
-        for _ in range(settings.rotation // 90):
+        for _ in range(self.turns):
             camera = Camera(camera.fy, camera.fx, values.shape[0] - 1 - camera.cy, camera.cx)
             values = cv2.rotate(values, cv2.ROTATE_90_CLOCKWISE)
         self.values, self.camera, self.shape = values, camera, values.shape
@@ -53,24 +55,35 @@ class Frame:
 
     def upright_boxes(self, boxes: Array) -> Array:
         """Take (N, 4) boxes from the original image's pixels to the upright frame's."""
-        return _turned_back(boxes, self.raw.shape, -self._settings.rotation // 90 % 4)
+        return _turned_back(boxes, self.raw.shape, -self.turns % 4)
 
     def original_boxes(self, boxes: Array) -> Array:
-        return _turned_back(boxes, self.shape, self._settings.rotation // 90)
+        return _turned_back(boxes, self.shape, self.turns)
 
     def restore(self, people: Detections) -> Detections:
         """Take people from the upright pinhole view to the original image's pixels and true optical frame."""
-        if not self._settings.rotation and not self._lens.distortion:
+        if not self.turns and not self._lens.distortion:
             return people
-        turns, positions = self._settings.rotation // 90, people.positions.copy()
-        boxes = self.original_boxes(people.boxes)
-        for _ in range(turns):
-            positions = positions[:, [1, 0, 2]] * (1, -1, 1)
-        lens = self._lens
-        pixels = positions[:, :2] / positions[:, 2:] * (lens.fx, lens.fy) + (lens.cx, lens.cy)
-        positions[:, :2] = lens.rays(pixels) * positions[:, 2:]
-        masks = None if people.masks is None else np.rot90(people.masks, turns, axes=(1, 2))
-        return replace(people, boxes=boxes, positions=positions, masks=masks)
+        return replace(
+            people,
+            boxes=self.original_boxes(people.boxes),
+            positions=self.restore_points(people.positions),
+            masks=None if people.masks is None else np.rot90(people.masks, self.turns, axes=(1, 2)),
+            points=None if people.points is None else ragged([self.restore_points(part) for part in people.points]),
+        )
+
+    def restore_points(self, points: Array) -> Array:
+        """Take (M, 3) points from the upright pinhole view to the true optical frame."""
+        points = points @ QUARTER_TURNS[self.turns]
+        if (lens := self._lens).distortion:
+            pixels = points[:, :2] / points[:, 2:] * (lens.fx, lens.fy) + (lens.cx, lens.cy)
+            points[:, :2] = lens.rays(pixels) * points[:, 2:]
+        return points
+
+    def upright_pixels(self, points: Array) -> Array:
+        """(M, 2) pixel edges at which the upright frame shows (M, 3) points of the true optical frame."""
+        pixels = self._lens.pixels(points[:, :2] / points[:, 2:]) + 0.5
+        return self.upright_boxes(np.hstack([pixels, pixels]))[:, :2] if self.turns else pixels
 
 
 def _turned_back(boxes: Array, shape: tuple[int, ...], turns: int) -> Array:
@@ -83,17 +96,17 @@ def _turned_back(boxes: Array, shape: tuple[int, ...], turns: int) -> Array:
 
 
 def read_ignore_mask(path: str) -> Array | None:
-    """A picture as `uint8`: 1 where the frame is ignored."""
+    """An image as `uint8`: 1 where the frame is ignored."""
     if not path:
         return None
     try:
         data = np.fromfile(path, np.uint8)
     except OSError as error:
         raise InputError(f"ignore_mask {path}: {error.strerror}") from error
-    picture = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH) if len(data) else None
-    if picture is None:
-        raise InputError(f"ignore_mask {path}: not a picture")
-    ignored = picture.any(axis=2)
+    image = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH) if len(data) else None
+    if image is None:
+        raise InputError(f"ignore_mask {path}: not an image")
+    ignored = image.any(axis=2)
     if ignored.all():
         raise InputError(f"ignore_mask {path}: it has no black pixel, so it would hide the whole frame")
     return ignored.astype(np.uint8)

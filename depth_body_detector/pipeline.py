@@ -20,6 +20,8 @@ from .settings import Settings
 from .stages.windows import Windows
 from .tracking import Tracker
 
+NOBODY = Detections.empty()
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -34,7 +36,7 @@ class Pipeline:
 
     def __init__(self, detector: Any) -> None:
         self.detector, self.takes_colour = detector, not isinstance(detector, Detector)
-        self._tracker = Tracker()
+        self._tracker, self._lowest = Tracker(), 1.0
         self.reset()
 
     @classmethod
@@ -53,14 +55,24 @@ class Pipeline:
     def min_score(self) -> float:
         return float(self.detector.min_score)
 
+    @property
+    def settings(self) -> Settings:
+        """Those in force for the last frame, with the rotation and the depth scale that were found."""
+        return Settings() if self.takes_colour else self.detector.settings
+
     def update(self, **settings: Any) -> None:
         """Change the threshold or the range."""
         self.detector.update(**settings)
+
+    def keep_rejected(self, lowest_score: float) -> None:
+        """From now on, `rejected` holds each frame's detections from this score up to `min_score`, untracked."""
+        self._lowest = lowest_score
 
     def reset(self) -> None:
         """Forget the stream so far. Track ids are not used again."""
         self._tracker.reset()
         self.findings: dict[str, Finding] = {}
+        self.rejected = NOBODY
         self._searched: tuple[Frame, Windows] | None = None
 
     def process(
@@ -75,12 +87,16 @@ class Pipeline:
 
         `pose` is the 4x4 matrix from the optical frame to a fixed one whose z points up.
         """
+        self.rejected = NOBODY
         if self.takes_colour:
-            people: Detections = self.detector.detect(depth)
+            people: Detections = self.detector.detect(depth, lowest=self._lowest)
         else:
             frame = self.detector.frame(depth, camera)
             self._searched = frame, self.detector.model.propose(frame)
-            people = self.detector.find(*self._searched, masks=masks)
+            people = self.detector.find(*self._searched, masks=masks, lowest=self._lowest)
+        if self._lowest < self.min_score:
+            passed = people.scores >= self.min_score
+            people, self.rejected = people[passed], people[~passed]
         return people if seconds is None else self._tracker.update(people, seconds, pose)
 
     @property

@@ -30,6 +30,11 @@ class Declaration:
         if isinstance(value, os.PathLike):
             value = os.fspath(value)
         is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+        for choice in self.choices or ():  # they may mix words and numbers, and a number may come as text
+            if (is_number and value == choice) or (isinstance(value, str) and value.strip().lower() == str(choice)):
+                return choice
+        if self.choices:
+            raise InputError(f"{name} must be one of {', '.join(map(str, self.choices))}, not {value!r}")
         if is_number and (kind is float or (kind is int and float(value).is_integer())):
             value = kind(value)
         if type(value) is not kind:
@@ -37,8 +42,6 @@ class Declaration:
             raise InputError(f"{name} must be {wanted}, not {value!r}")
         if self.limits and not self.limits[0] <= value <= self.limits[1]:
             raise InputError(f"{name} must be from {self.limits[0]:g} to {self.limits[1]:g}, not {value!r}")
-        if self.choices and value not in self.choices:
-            raise InputError(f"{name} must be one of {', '.join(map(str, self.choices))}, not {value!r}")
         return value
 
 
@@ -75,6 +78,7 @@ def require_known(name: str, known: list[str]) -> None:
 
 
 MODELS_THRESHOLD = -1.0
+AUTO = "auto"
 
 
 @dataclass(frozen=True)
@@ -90,8 +94,10 @@ class Settings(SettingGroup):
         0.0, "Metres per depth unit; 0 means millimetres for integers and metres for floats.", limits=(0, 10)
     )
     radial: bool = setting(False, "Values are distances from the lens, not depths along the optical axis.")
-    rotation: int = setting(0, "Clockwise turn, in degrees, that brings the image upright.", choices=(0, 90, 180, 270))
-    ignore_mask: str = setting("", "Picture of the frame's proportions; pixels that are not black are ignored.")
+    rotation: int | str = setting(
+        AUTO, "Clockwise turn, in degrees, that brings the image upright.", choices=(AUTO, 0, 90, 180, 270)
+    )
+    ignore_mask: str = setting("", "Image of the frame's proportions; pixels that are not black are ignored.")
     provider: str = setting("CPUExecutionProvider", "ONNX Runtime execution provider.")
     threads: int = setting(1, "ONNX Runtime threads.", limits=(1, 256))
 
@@ -101,3 +107,8 @@ class Settings(SettingGroup):
             raise InputError(f"min_score must be from 0 to 1, or -1 for the model's threshold, not {self.min_score}")
         if self.min_range >= self.max_range:
             raise InputError(f"min_range ({self.min_range:g} m) must be less than max_range ({self.max_range:g} m)")
+
+    @property
+    def turns(self) -> int:
+        """Clockwise quarter turns. `Pipeline` fills in `auto`; without one, the image is taken as it is."""
+        return 0 if self.rotation == AUTO else int(self.rotation) // 90

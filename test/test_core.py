@@ -11,7 +11,7 @@ from depth_body_detector.depth import readings, to_metres
 from depth_body_detector.detections import box_overlaps
 from depth_body_detector.frame import Frame
 from depth_body_detector.settings import Settings
-from depth_body_detector.stages.bodies import body_positions
+from depth_body_detector.stages.bodies import body_points, medians
 from depth_body_detector.stages.candidates import RidgeCandidates, project
 from depth_body_detector.stages.suppression import Suppression
 from depth_body_detector.stages.windows import OUTSIDE, Windows, WindowSizes
@@ -56,6 +56,25 @@ def test_rays_undo_distortion(x, y, k1):
     np.testing.assert_allclose(Camera(260, 260, 159.5, 119.5, (k1, 0, 0, 0, 0)).rays(pixel), [[x, y]], atol=1e-4)
 
 
+WIDE_LENSES = [
+    Camera(504, 504, 511.5, 511.5, (5.2, 3.3, 4e-5, -6e-5, 0.17, 5.53, 5.03, 0.89)),  # like Azure Kinect's wide mode
+    Camera(496, 497, 319.6, 342.3, (-0.31, 0.101, 0.0013, 0.0002, 0)),
+    Camera(285, 285, 423.5, 399.5, (-0.007, 0.045, -0.042, 0.008), fisheye=True),
+]
+
+
+@given(st.sampled_from(WIDE_LENSES), st.floats(0, 2 * np.pi))
+def test_the_edge_of_a_wide_lens_is_right_to_a_millimetre(camera, bearing):
+    degrees = 48 if len(camera.distortion) == 5 else 60
+    ray = np.tan(np.radians(degrees)) * np.array([[np.cos(bearing), np.sin(bearing)]])
+    assert 3 * np.linalg.norm(camera.rays(camera.pixels(ray)) - ray) < 0.001
+
+
+@pytest.mark.parametrize("given_as", [90, 90.0, "90"])
+def test_a_rotation_may_be_a_number_or_its_text(given_as):
+    assert (Settings(rotation=given_as).rotation, Settings(rotation=given_as).turns) == (90, 1)
+
+
 def test_projection_counts_each_planes_columns():
     counts = project(np.array([0, 0, 1, 0]), np.array([2, 2, 0, 1]), (2, 3))
     assert counts.tolist() == [[0, 1, 2], [1, 0, 0]]
@@ -92,7 +111,7 @@ def test_a_position_is_the_median_of_the_body_alone():
     frame = Frame(wall_with_post(238, 2000), CAMERA)
     windows = Windows(np.array([[238.0, 120]]), np.array([[120.0, 240]]), np.array([2.0]))
     bodies = np.where(windows.cut(frame, (48, 24)) < 3, 1.0, -1.0)
-    np.testing.assert_allclose(body_positions(frame, windows, bodies), [[0.6, 10 / 130, 2]], atol=0.03)
+    np.testing.assert_allclose(medians(body_points(frame, windows, bodies)), [[0.6, 10 / 130, 2]], atol=0.03)
 
 
 @given(st.sampled_from([0, 90, 180, 270]), st.integers(0, 150), st.integers(0, 100))
@@ -106,6 +125,7 @@ def test_turning_upright_and_back_changes_nothing(rotation, left, top):
     position = np.c_[2 * frame.camera.rays(np.array([[columns.mean(), rows.mean()]])), 2]
     people = frame.restore(Detections(upright, np.ones(1), position, (frame.values == 2000)[None]))
     np.testing.assert_array_equal(people.boxes, box)
+    np.testing.assert_allclose(frame.upright_pixels(people.positions), (upright[:, :2] + upright[:, 2:]) / 2)
     np.testing.assert_array_equal(people.masks[0], depth == 2000)
     np.testing.assert_allclose(people.positions, [[(left + 10 - 159.5) / 130, (top + 15 - 119.5) / 130, 2]])
 
@@ -135,7 +155,7 @@ def test_box_overlaps():
         ({"min_score": 50}, "from -1 to 1"),
         ({"min_score": float("nan")}, "from -1 to 1"),
         ({"min_score": "high"}, "must be a number"),
-        ({"rotation": 45}, "one of 0, 90"),
+        ({"rotation": 45}, "one of auto, 0, 90"),
         ({"radial": 1}, "true or false"),
         ({"min_range": 5, "max_range": 2}, "less than max_range"),
     ],

@@ -30,6 +30,13 @@ def test_proposals_lie_on_the_people_in_the_original_image(rotation):
     assert ((centres > boxes[:, :2]) & (centres < boxes[:, 2:])).all(axis=2).any(axis=0).all()
 
 
+def test_rejected_detections_are_kept_apart():
+    pipeline = Pipeline.load(min_score=PEOPLE.scores[1:].mean())
+    pipeline.keep_rejected(0.5)
+    assert pipeline.process(DEPTH, CAMERA, 0.0).track_ids.tolist() == [1, 2]
+    np.testing.assert_array_equal(pipeline.rejected.boxes, PEOPLE.boxes[2:])
+
+
 def test_a_colour_model_refuses_the_settings_of_depth():
     assert Pipeline.load("silhouette", min_score=0.3).takes_colour
     with pytest.raises(InputError, match="max_range does not apply"):

@@ -17,7 +17,7 @@ def add_settings(parser: argparse._ActionsContainer, group: type[SettingGroup]) 
             details = {"action": argparse.BooleanOptionalAction if default else "store_true"}
         else:
             placeholder = {int: "N", float: "X", str: name.rsplit("_", 1)[-1].upper()}[type(default)]
-            details = {"type": type(default), "choices": declaration.choices}
+            details = {"type": type(default), "choices": declaration.choices and [*map(str, declaration.choices)]}
             details["metavar"] = None if declaration.choices else placeholder
             text += f" Default: {default}." if default != "" else ""
         parser.add_argument(f"--{name.replace('_', '-')}", default=default, help=text, **details)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
@@ -12,24 +14,29 @@ from .windows import Windows
 BODY_DEPTH = 0.9  # metres before and behind its position that a body, even a lying one, may reach
 
 
-def body_positions(frame: Frame, windows: Windows, bodies: Array) -> Array:
-    """(N, 3) medians of the visible points; `bodies` is (N, rows, columns), positive on the body."""
-    depths = windows.cut(frame, bodies.shape[1:])
-    rows, columns = windows.grid(bodies.shape[1:])
-    camera, on_body = frame.camera, (bodies > 0) & (depths > 0)
-    across, down = (columns - (camera.cx + 0.5)) / camera.fx, (rows - (camera.cy + 0.5)) / camera.fy
-    positions = np.empty((len(windows), 3))
-    for index in range(len(windows)):
-        row, column = on_body[index].nonzero()
-        if not len(row):  # no reading is clearly body, so the likeliest ones stand in
-            evidence = np.where(depths[index] > 0, bodies[index], -np.inf)
-            row, column = (evidence == evidence.max()).nonzero()
-            depths[index][depths[index] <= 0] = windows.distances[index]
-        z = depths[index, row, column]
-        points = np.array([across[index, column] * z, down[index, row] * z, z])
-        points.partition(len(z) // 2)
-        positions[index] = points[:, len(z) // 2]
-    return positions
+def body_points(frame: Frame, windows: Windows, bodies: Array) -> list[Array]:
+    """Each window's (M, 3) visible points, from the top down; `bodies` is (N, rows, columns), positive on the body."""
+    count, height, width = bodies.shape
+    depths = windows.cut(frame, (height, width))
+    on_body = np.minimum(bodies, depths) > 0
+    for index in (~on_body.any(axis=(1, 2))).nonzero()[0]:  # no reading is clearly body, so the likeliest stand in
+        evidence = np.where(depths[index] > 0, bodies[index], -np.inf)
+        on_body[index] = evidence == evidence.max()
+        depths[index][depths[index] <= 0] = windows.distances[index]
+    (rows, columns), camera = windows.grid((height, width)), frame.camera
+    points = np.empty((3, count, height, width))
+    points[2] = depths
+    np.multiply(((columns - (camera.cx + 0.5)) / camera.fx)[:, None], points[2], out=points[0])
+    np.multiply(((rows - (camera.cy + 0.5)) / camera.fy)[:, :, None], points[2], out=points[1])
+    chosen = on_body.ravel().nonzero()[0]
+    ends = chosen.searchsorted(np.arange(count + 1) * (height * width)).tolist()
+    points = points.reshape(3, -1).take(chosen, axis=1).T
+    return [points[start:end] for start, end in pairwise(ends)]
+
+
+def medians(points: list[Array]) -> Array:
+    """(N, 3) from N sets of points."""
+    return np.array([np.partition(part.T, len(part) // 2)[:, len(part) // 2] for part in points])
 
 
 def body_masks(frame: Frame, windows: Windows, bodies: Array, boxes: Array, distances: Array) -> Array:
