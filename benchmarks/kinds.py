@@ -12,8 +12,8 @@ from dataclasses import replace
 import numpy as np
 
 from depth_body_detector import Detector
-from depth_body_detector.evaluation.coverage import Coverage
-from depth_body_detector.evaluation.metrics import FALSE_ALARM, match
+from depth_body_detector.evaluation.candidate_recall import Coverage
+from depth_body_detector.evaluation.metrics import FALSE_POSITIVE, match
 from depth_body_detector.synthetic.output import labels_of
 from depth_body_detector.synthetic.scenes import KINDS, render_scene
 
@@ -34,7 +34,7 @@ def main() -> None:
             matches = match(found.boxes, found.scores, [one.box for one in labels], [one.ignored for one in labels])
             covered = [coverage(scene.depth, scene.camera, labels) for coverage in (before_gate, after_gate)]
             for name in (kind, "all"):
-                false_alarms[name].append(np.count_nonzero(matches.labels[0] == FALSE_ALARM))
+                false_alarms[name].append(np.count_nonzero(matches.labels[0] == FALSE_POSITIVE))
             for index, person in enumerate(scene.people):
                 hits = matches.order[matches.labels[0] == index]
                 error = np.linalg.norm(found.positions[hits[0]] - person.position) if len(hits) else np.nan

@@ -51,7 +51,7 @@ def draw_convergence(objectives, steps, path):
 
 
 def draw_miss_rates(results, path):
-    """`results[method][test set]` are Figures."""
+    """`results[method][test set]` are Metrics."""
     names = list(next(iter(results.values())))
     figure = Figure(figsize=(3.8 * len(names), 3.8), layout="constrained")
     for axes, name in zip(figure.subplots(1, len(names), sharey=True, squeeze=False).flat, names, strict=True):

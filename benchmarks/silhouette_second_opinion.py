@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from depth_body_detector import Detector
-from depth_body_detector.evaluation.metrics import FALSE_ALARM, IGNORED, Ranking, match
+from depth_body_detector.evaluation.metrics import FALSE_POSITIVE, IGNORED, Ranking, match
 from depth_body_detector.frame import Frame
 from depth_body_detector.io.coco import read_labelled_set
 from depth_body_detector.io.images import read_depth
@@ -41,17 +41,17 @@ def report(name, frames, threshold):
         for rule_name, rule in rules.items()
     }
     resamples = np.random.default_rng(0).multinomial(len(frames), np.full(len(frames), 1 / len(frames)), 300)
-    alone = np.array([rankings["alone"].figures(repeats).ap50 for repeats in resamples])
+    alone = np.array([rankings["alone"].metrics(repeats).ap50 for repeats in resamples])
     for rule_name, ranking in rankings.items():
-        figures, gains = ranking.figures(), [ranking.figures(repeats).ap50 for repeats in resamples] - alone
+        metrics, gains = ranking.metrics(), [ranking.metrics(repeats).ap50 for repeats in resamples] - alone
         low, high = np.quantile(gains, (0.025, 0.975))
-        print(f"{rule_name:16}{figures.ap50:.3f}  {figures.miss_at(0.1):.3f}             {low:+.3f} to {high:+.3f}")
+        print(f"{rule_name:16}{metrics.ap50:.3f}  {metrics.miss_at(0.1):.3f}             {low:+.3f} to {high:+.3f}")
 
     right, outlines = [], []
     for boxes, own, outline, truth in frames:
         matches = match(boxes, own, *truth)
         counted = (matches.labels[0] != IGNORED) & (matches.scores >= threshold)
-        right += (matches.labels[0][counted] != FALSE_ALARM).tolist()
+        right += (matches.labels[0][counted] != FALSE_POSITIVE).tolist()
         outlines += outline[matches.order][counted].tolist()
     if 0 < sum(right) < len(right):
         area = roc_auc_score(right, outlines)

@@ -6,17 +6,17 @@ from hypothesis import strategies as st
 
 from depth_body_detector import Camera, InputError
 from depth_body_detector.io.calibration import (
-    Calibration,
-    InputSettings,
+    CameraCalibration,
     Region,
     calibration_of,
     calibration_text,
     camera_from_info,
     read_calibration,
 )
+from depth_body_detector.io.options import InputSettings
 
 LENS = (-0.3, 0.1, 1e-05, 0, 0)
-INFO = Calibration(
+INFO = CameraCalibration(
     640, 480, (500, 0, 320, 0, 502, 240, 0, 0, 1), (420, 0, 310, 0, 0, 430, 250, 0, 0, 0, 1, 0), LENS, "plumb_bob"
 )
 TEXT = """image_width: 640

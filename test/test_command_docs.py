@@ -8,7 +8,7 @@ import numpy as np
 from io_support import Command, png, scene, stamp
 
 from depth_body_detector.cli.benchmark import BenchmarkSettings
-from depth_body_detector.evaluation.options import FIGURES, EvaluationSettings
+from depth_body_detector.evaluation.options import METRICS, EvaluationSettings
 from depth_body_detector.io.bags.writer import write_bag
 from depth_body_detector.io.options import BatchSettings, ReadingSettings
 from depth_body_detector.io.results import read_results
@@ -40,7 +40,7 @@ def settings_table():
 def test_the_tables_are_those_of_the_code():
     page = (DOCS / "commands.md").read_text()
     assert settings_table() in page, f"the table of settings must be:\n{settings_table()}"
-    assert all(f"`{name}`" in page for name in FIGURES)
+    assert all(f"`{name}`" in page for name in METRICS)
 
 
 def test_the_commands_run(tmp_path, monkeypatch, capsys):

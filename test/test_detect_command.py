@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 from io_support import image, lines_of, png, scene, stamp, still, write_ros2
 
-from depth_body_detector import Detector
-from depth_body_detector.batch.answers import Tally
+from depth_body_detector import Pipeline
 from depth_body_detector.batch.runner import run_all
+from depth_body_detector.batch.status import JobStatus
 from depth_body_detector.cli.main import COMMANDS
 from depth_body_detector.io.bags.reader import Bag
 from depth_body_detector.io.coco import read_labelled_set
@@ -155,8 +155,8 @@ def test_a_failed_recording_is_named_and_a_rerun_does_only_that(command, bags, m
     assert [line["source"] for line in lines_of(Path("out.jsonl"))] == ["bags/a"] * 2 + ["bags/c"] * 3
     assert sorted(map(str, Path().glob("*.avi"))) == ["v-a.avi", "v-c.avi"]
 
-    calls, detect = [], Detector.detect
-    monkeypatch.setattr(Detector, "detect", lambda *arguments: calls.append(1) or detect(*arguments))
+    calls, detect = [], Pipeline.process
+    monkeypatch.setattr(Pipeline, "process", lambda *given, **named: calls.append(1) or detect(*given, **named))
     Path("bags/b.bag").unlink()
     write_ros2(Path("bags/b"), still(1))
     for flags, change, frames in [
@@ -185,7 +185,7 @@ class FatalJob:
         if source.paths[0].name == "fatal":
             os._exit(1)
         lines.write("done")
-        return Tally(frames=1)
+        return JobStatus(frames=1)
 
 
 def test_a_recording_that_kills_its_worker_is_named_and_the_others_finish(monkeypatch):
@@ -193,7 +193,7 @@ def test_a_recording_that_kills_its_worker_is_named_and_the_others_finish(monkey
     with run_all(
         [FatalJob(Source((Path(name),))) for name in ("fatal", "sound")], BatchSettings(jobs=2), None
     ) as parts:
-        assert "fatal: its worker was lost" in parts[0].tally.failure
+        assert "fatal: its worker was lost" in parts[0].status.failure
         assert list(parts[1].lines()) == ["done"]
 
 

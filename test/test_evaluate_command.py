@@ -13,8 +13,8 @@ from io_support import TOPIC, boxes_message, image, scene, stamp, still, write_r
 from rosbags import rosbag1
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from depth_body_detector import Detector
-from depth_body_detector.evaluation.coverage import Coverage
+from depth_body_detector import Detector, Pipeline
+from depth_body_detector.evaluation.candidate_recall import covered_labels
 from depth_body_detector.frame import Frame
 from depth_body_detector.io.bags.writer import write_bag
 from depth_body_detector.io.coco import Label, as_detections, write_labelled_set
@@ -48,8 +48,8 @@ def bag(command):
             writer.add_labels(stamp(index), [NEAR, FAR, Label((300, 0, 320, 30), ignored=True)])
             found = [
                 replace(NEAR, position=(0, 0, 1.8)),
-                *[replace(FAR, score=0.6)] * (index % 3 == 0),
-                *[GHOST] * (index == 5),
+                *([] if index % 3 else [replace(FAR, score=0.6)]),
+                *([GHOST] if index == 5 else []),
             ]
             writer.add_people(stamp(index) + 500, as_detections(found), "/other")
     return "run"
@@ -125,7 +125,9 @@ def test_a_window_covers_a_person_only_there_and_at_their_distance(rotation):
         Label(box, distance_m=30),
         Label(tuple(np.add(box, 900))),
     ]
-    assert Coverage(detector)(depth, CAMERA, labels) == [True, True, False, False]
+    pipeline = Pipeline(detector)
+    pipeline.process(depth, CAMERA, None)
+    assert covered_labels(pipeline.proposals, CAMERA, labels) == [True, True, False, False]
 
 
 @pytest.mark.parametrize(

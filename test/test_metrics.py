@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from io_support import Command
 
-from depth_body_detector.evaluation.metrics import FALSE_ALARM, IGNORED, Ranking, match, score
+from depth_body_detector.evaluation.metrics import FALSE_POSITIVE, IGNORED, Ranking, match, score
 
 A, B, FAR = [0, 0, 10, 20], [20, 0, 30, 20], [50, 50, 60, 70]
 
@@ -27,21 +27,21 @@ def random_frames(seed, count=30):
 def test_each_person_is_found_once_and_ignored_regions_absorb():
     found = match([A, A, [21, 1, 24, 5], FAR], [0.5, 0.9, 0.4, 0.3], [A, B], [False, True])
     assert found.order.tolist() == [1, 0, 2, 3]
-    assert found.labels[0].tolist() == [0, FALSE_ALARM, IGNORED, FALSE_ALARM]
+    assert found.labels[0].tolist() == [0, FALSE_POSITIVE, IGNORED, FALSE_POSITIVE]
 
 
 def test_figures_worked_out_by_hand():
-    figures = score([match([A, FAR, B], [0.9, 0.8, 0.7], [A, B]), match([], [], [A, B])])
-    assert figures.ap50 == pytest.approx((26 + 25 * 2 / 3) / 101)
-    assert (figures.miss_at(0.1), figures.miss_at(0.5)) == (0.75, 0.5)
-    assert figures.log_average_miss == pytest.approx(0.75 ** (7 / 9) * 0.5 ** (2 / 9))
-    assert figures.at(0.8) == {"precision": 0.5, "recall": 0.25, "fppi": 0.5}
+    metrics = score([match([A, FAR, B], [0.9, 0.8, 0.7], [A, B]), match([], [], [A, B])])
+    assert metrics.ap50 == pytest.approx((26 + 25 * 2 / 3) / 101)
+    assert (metrics.miss_at(0.1), metrics.miss_at(0.5)) == (0.75, 0.5)
+    assert metrics.log_average_miss == pytest.approx(0.75 ** (7 / 9) * 0.5 ** (2 / 9))
+    assert metrics.at(0.8) == {"precision": 0.5, "recall": 0.25, "fppi": 0.5}
 
 
 def test_without_people_only_false_alarms_are_measured():
-    figures = score([match([A], [0.9], []), match([], [], [])])
-    assert figures.at(0.5)["fppi"] == 0.5
-    assert all(map(math.isnan, [figures.ap50, figures.miss_at(0.1), figures.log_average_miss]))
+    metrics = score([match([A], [0.9], []), match([], [], [])])
+    assert metrics.at(0.5)["fppi"] == 0.5
+    assert all(map(math.isnan, [metrics.ap50, metrics.miss_at(0.1), metrics.log_average_miss]))
 
 
 @given(st.integers(0, 999))
@@ -49,7 +49,7 @@ def test_repeating_a_frame_equals_listing_it_again(seed):
     random = np.random.default_rng(seed)
     frames = [match(boxes, random.random(len(boxes)), *rest) for boxes, _, *rest in random_frames(seed, 8)]
     repeats = random.integers(0, 3, 8) + np.eye(8, dtype=int)[0]
-    weighted, listed = Ranking(frames).figures(repeats), score(np.repeat(frames, repeats))
+    weighted, listed = Ranking(frames).metrics(repeats), score(np.repeat(frames, repeats))
     for name in ("ap50", "ap", "log_average_miss", "frames"):
         assert getattr(weighted, name) == pytest.approx(getattr(listed, name), nan_ok=True)
 
@@ -77,7 +77,7 @@ def test_evaluate_equals_the_independent_scorer(shared, tmp_path, capsys, seed):
         tmp_path, "--detections", tmp_path / "found.json", "--min-score=0.5", "--bootstrap=0"
     )
     [ours] = results["detectors"].values()
-    for scene, figures in [(None, ours), *ours["by"]["scene"].items()]:
+    for scene, metrics in [(None, ours), *ours["by"]["scene"].items()]:
         for name, expected in scorer.score(tmp_path, detections, 0.5, scene).items():
             if not (scene and name == "ap"):
-                assert figures[name] == pytest.approx(expected, abs=1e-9), name
+                assert metrics[name] == pytest.approx(expected, abs=1e-9), name

@@ -18,19 +18,18 @@ from ..drawing import depth_picture, draw, draw_caption
 from ..errors import InputError
 from ..io.bags.writer import DETECTIONS_TOPIC, FRAME_ID, write_bag
 from ..io.coco import Label, write_labelled_set
-from ..io.faults import error_context
 from ..io.frames import RecordedFrame
 from ..io.image_frames import ANNOTATED
-from ..io.images import encode_picture
+from ..io.images import encode_image
 from ..io.messages.detections import detections_message
 from ..io.messages.types import header
 from ..io.options import ReadingSettings
 from ..io.recordings import Source, open_recording
-from ..io.results import Result
+from ..io.results import FrameResult
 from ..io.video import write_video
 from ..settings import Settings
-from ..tracking import Tracker
-from .answers import AnyDetector, Tally, files_behind
+from .replay import Replay, files_behind
+from .status import JobStatus
 
 Writer = TypeVar("Writer")
 WARNING_COLOUR = (0, 94, 213)
@@ -60,37 +59,32 @@ class DetectJob:
     def writes(self) -> list[Path]:
         return [path for path in vars(self.extras).values() if path]
 
-    def __call__(self, source: Source, lines: TextIO, progress: bool) -> Tally:
-        detector, tracker, tally, scene = AnyDetector(self.model, self.settings), Tracker(), Tally(), ""
-        own_units = not self.settings.depth_scale
+    def __call__(self, source: Source, lines: TextIO, progress: bool) -> JobStatus:
+        replay, status = Replay(self.model, self.settings), JobStatus()
         with ExitStack() as stack:
             recording = stack.enter_context(
-                open_recording(source, self.reading, colour=detector.takes_colour, own_units=own_units)
+                open_recording(source, self.reading, own_units=not self.settings.depth_scale)
             )
-            extras = _ExtraWriters(self.extras, self.settings, stack, tally)
-            for frame in tally.stream(recording, source.paths[0].name if progress else None):
-                if frame.scene != scene:
-                    scene = frame.scene
-                    tracker.reset()
+            extras = _ExtraWriters(self.extras, self.settings, stack, status)
+            for frame in status.stream(recording, source.paths[0].name if progress else None):
                 image = camera = people = None
-                with tally.attempt() as problems:
+                with status.attempt() as problems:
                     image, camera = frame.load()
-                    with error_context(frame.place):
-                        people = detector.detect(image, camera)
-                    if frame.stamp_ns is not None:
-                        people = tracker.update(people, frame.stamp_ns / 1e9)
-                    tally.people += len(people)
+                    people = replay.process(frame, image, camera)
+                    status.people += len(people)
                 cause = "".join(problems).removeprefix(f"{frame.place}: ")
-                lines.write(Result(source.as_given(frame.source), frame.index, frame.stamp_ns, people, cause).line())
+                lines.write(
+                    FrameResult(source.as_given(frame.source), frame.index, frame.stamp_ns, people, cause).line()
+                )
                 if image is not None:
                     extras.add(frame, image, camera, people)
-        return tally
+        return status
 
 
 class _ExtraWriters:
-    def __init__(self, extras: Extras, settings: Settings, stack: ExitStack, tally: Tally) -> None:
+    def __init__(self, extras: Extras, settings: Settings, stack: ExitStack, status: JobStatus) -> None:
         def opened(writer: AbstractContextManager[Writer], path: Path) -> Writer:
-            return stack.enter_context(_sparing(writer, path, tally))
+            return stack.enter_context(_sparing(writer, path, status))
 
         self._settings, self._pictures, self._names = settings, extras.pictures, set[str]()
         self._video = opened(write_video(extras.video), extras.video) if extras.video else None
@@ -104,12 +98,12 @@ class _ExtraWriters:
         if self._pictures or self._video:
             picture = draw(image, people or Detections.empty(), self._settings.depth_scale)
             if people is None:
-                draw_caption(picture, (0, 0), WARNING_COLOUR, "no answer for this frame")
+                draw_caption(picture, (0, 0), WARNING_COLOUR, "cannot tell")
             if self._video:
                 self._video.add(picture, frame.stamp_ns)
             if self._pictures:
                 with replacing(self._pictures / f"{self._name(frame)}{ANNOTATED}") as draft:
-                    draft.write_bytes(encode_picture(picture))
+                    draft.write_bytes(encode_image(picture))
         if people is None:
             return
         if self._bag:
@@ -143,9 +137,9 @@ class _KeepTheOldError(Exception):
 
 
 @contextmanager
-def _sparing(writer: AbstractContextManager[Writer], path: Path, tally: Tally) -> Iterator[Writer]:
+def _sparing(writer: AbstractContextManager[Writer], path: Path, status: JobStatus) -> Iterator[Writer]:
     """An output of a run with errors does not replace an earlier one."""
     with suppress(_KeepTheOldError), writer as opened:
         yield opened
-        if tally.errors and path.exists():
+        if status.errors and path.exists():
             raise _KeepTheOldError

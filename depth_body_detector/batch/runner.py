@@ -21,7 +21,7 @@ from ..errors import InputError
 from ..io.faults import error_context
 from ..io.options import BatchSettings
 from ..io.recordings import Source
-from .answers import Tally
+from .status import JobStatus
 
 CONNECT_SECONDS = 10
 
@@ -38,14 +38,14 @@ class Job(Protocol):
     def writes(self) -> Iterable[Path]:
         """Outputs besides the lines."""
 
-    def __call__(self, source: Source, lines: TextIO, progress: bool) -> Tally: ...
+    def __call__(self, source: Source, lines: TextIO, progress: bool) -> JobStatus: ...
 
 
 @dataclass(frozen=True)
 class Part:
     """What a job left."""
 
-    tally: Tally
+    status: JobStatus
     path: Path | None
 
     def lines(self) -> Iterator[str]:
@@ -66,16 +66,16 @@ def run_all(jobs: Sequence[Job], settings: BatchSettings, output: Path | None) -
             shared = (output.absolute().parent if output else Path.cwd()) if settings.cluster else None
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".parts-", dir=shared)))
         paths = [folder / _fingerprint(job) for job in jobs]
-        tallies = {index: tally for index, job in enumerate(jobs) if (tally := _finished(job, paths[index]))}
-        waiting = [(index, job, paths[index]) for index, job in enumerate(jobs) if index not in tallies]
-        tallies |= dict(_run(waiting, settings))
-        yield [Part(tallies[index], path if tallies[index].frames else None) for index, path in enumerate(paths)]
+        statuses = {index: status for index, job in enumerate(jobs) if (status := _finished(job, paths[index]))}
+        waiting = [(index, job, paths[index]) for index, job in enumerate(jobs) if index not in statuses]
+        statuses |= dict(_run(waiting, settings))
+        yield [Part(statuses[index], path if statuses[index].frames else None) for index, path in enumerate(paths)]
         current = {path.name for path in paths}
         for stale in (path for path in folder.iterdir() if path.stem not in current):
             shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
 
 
-def _run(waiting: list[tuple[int, Job, Path]], settings: BatchSettings) -> Iterator[tuple[int, Tally]]:
+def _run(waiting: list[tuple[int, Job, Path]], settings: BatchSettings) -> Iterator[tuple[int, JobStatus]]:
     if not waiting or (not settings.cluster and min(settings.jobs, len(waiting)) == 1):
         yield from (_attempt(index, job, job.source, path, True) for index, job, path in waiting)
         return
@@ -89,17 +89,17 @@ def _run(waiting: list[tuple[int, Job, Path]], settings: BatchSettings) -> Itera
         # A job's own errors are caught in `_attempt`; these are of workers that died, and stop the whole pool.
         with suppress(Exception):
             pool = joblib.Parallel(count, return_as="generator_unordered", batch_size=1, pre_dispatch="all")
-            for index, tally in tqdm(
+            for index, status in tqdm(
                 pool(list(left.values())), total=len(left), unit="recording", leave=False, disable=None
             ):
                 del left[index]
-                yield index, tally
+                yield index, status
         for index, job, _ in waiting:
             if index in left:
                 try:  # alone, a recording can take only itself down
                     yield joblib.Parallel(count)([left[index]])[0]
                 except Exception as error:
-                    yield index, Tally(failure=f"{job.source}: its worker was lost: {str(error).split('. ')[0]}")
+                    yield index, JobStatus(failure=f"{job.source}: its worker was lost: {str(error).split('. ')[0]}")
 
 
 @contextmanager
@@ -118,26 +118,26 @@ def _cluster(address: str) -> Iterator[None]:
         yield
 
 
-def _attempt(index: int, job: Job, source: Source, path: Path, progress: bool) -> tuple[int, Tally]:
+def _attempt(index: int, job: Job, source: Source, path: Path, progress: bool) -> tuple[int, JobStatus]:
     try:
         if not path.parent.is_dir():
             raise InputError(f"{source}: the worker does not see {path.parent}; workers must share the file system")
         with replacing(path) as draft, draft.open("w", encoding="utf-8") as lines:
-            tally = job(source, lines, progress)
-        if not tally.errors:
+            status = job(source, lines, progress)
+        if not status.errors:
             with replacing(path.with_suffix(".done")) as draft:
-                draft.write_text(json.dumps(asdict(tally)))
+                draft.write_text(json.dumps(asdict(status)))
     except InputError as error:
-        return index, Tally(failure=str(error))
+        return index, JobStatus(failure=str(error))
     except Exception as error:  # whatever it was, the other recordings finish
-        return index, Tally(failure=f"{source}: {type(error).__name__}: {error}")
-    return index, tally
+        return index, JobStatus(failure=f"{source}: {type(error).__name__}: {error}")
+    return index, status
 
 
-def _finished(job: Job, path: Path) -> Tally | None:
+def _finished(job: Job, path: Path) -> JobStatus | None:
     with suppress(OSError, ValueError, TypeError):
         if all(output.exists() for output in (path, *job.writes())):
-            return replace(Tally(**json.loads(path.with_suffix(".done").read_bytes())), reused=True)
+            return replace(JobStatus(**json.loads(path.with_suffix(".done").read_bytes())), reused=True)
     return None
 
 

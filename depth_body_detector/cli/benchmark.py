@@ -83,7 +83,7 @@ def _read(
     """The first frames that are not blind, and the milliseconds that it took to read each."""
     from ..io.recordings import open_recording
 
-    with open_recording(path, reading, colour=pipeline.takes_colour, own_units=own_units) as recording:
+    with open_recording(path, reading.for_model(pipeline.takes_colour), own_units=own_units) as recording:
         start = process_time()
         loaded = [(frame.place, frame.load()) for frame in islice(recording, count)]
         reading_ms = 1000 * (process_time() - start) / len(loaded)

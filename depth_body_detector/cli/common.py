@@ -19,7 +19,7 @@ from ..settings import Settings
 from .flags import add_settings, settings_from
 
 if TYPE_CHECKING:
-    from ..batch.answers import Tally
+    from ..batch.status import JobStatus
 
 INPUT_HELP = "bags (.bag, .mcap, .db3, rosbag2 folders), pictures (PNG, TIFF, .npy), folders of either, labelled sets"
 MODEL_HELP = f"A model folder, or one of: {', '.join(shipped_models())}."
@@ -81,14 +81,14 @@ def text_output(path: Path, failed: bool) -> Iterator[TextIO]:
             yield file
 
 
-def report_problems(tallies: Iterable[Tally]) -> bool:
+def report_problems(statuses: Iterable[JobStatus]) -> bool:
     """Print what went wrong; return whether any of it was an error."""
     failed = False
-    for tally in tallies:
-        for level, texts in (("warning", tally.warnings), ("error", tally.errors)):
+    for status in statuses:
+        for level, texts in (("warning", status.warnings), ("error", status.errors)):
             for text in texts:
                 print(f"{level}: {text}", file=sys.stderr)
-        failed = failed or bool(tally.errors)
+        failed = failed or bool(status.errors)
     return failed
 
 
@@ -101,4 +101,4 @@ def needing_extra(extra: str) -> Iterator[None]:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"

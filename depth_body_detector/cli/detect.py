@@ -28,39 +28,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..batch.answers import AnyDetector
     from ..batch.detect import DetectJob, Extras
     from ..batch.runner import run_all
     from ..io.frames import given_camera
     from ..io.recordings import sources
     from ..io.results import marked_partial
+    from ..pipeline import Pipeline
 
     (settings, reading), model = common.frame_settings(args), common.model_path(args.model)
     out = common.file_output(args.out, args.inputs)
-    AnyDetector(model, settings)  # a bad model or calibration is one error, not one for each recording
+    # A bad model or calibration is one error, not one for each recording.
+    reading = reading.for_model(Pipeline.load(model, **vars(settings)).takes_colour)
     given_camera(reading)
     recordings = sources(args.inputs)
     jobs = []
     for source, name in zip(recordings, _distinct_names([source.paths[0] for source in recordings]), strict=True):
         pictures, bag, export = (path and path.absolute() / name for path in (args.pictures, args.bag, args.export))
-        video = args.video and args.video.absolute().with_stem(f"{args.video.stem}{'-' * bool(name)}{name}")
+        video = args.video and args.video.absolute().with_stem(f"{args.video.stem}-{name}" if name else args.video.stem)
         jobs.append(DetectJob(source, model, settings, reading, Extras(pictures, video, bag, export)))
 
     with run_all(jobs, settings_from(args, BatchSettings), out) as parts:
-        failed = common.report_problems(part.tally for part in parts)
-        tallies = [part.tally for part in parts if part.tally.frames]
-        if not tallies:
+        failed = common.report_problems(part.status for part in parts)
+        statuses = [part.status for part in parts if part.status.frames]
+        if not statuses:
             return 1
         with common.text_output(args.out, failed) as file:
             for part in parts:
-                file.writelines(map(marked_partial, part.lines()) if part.tally.failure else part.lines())
-    frames = common.counted(sum(tally.frames for tally in tallies), "frame")
-    summary = f"{common.counted(sum(tally.people for tally in tallies), 'detection')} in {frames}"
+                file.writelines(map(marked_partial, part.lines()) if part.status.failure else part.lines())
+    frames = common.counted(sum(status.frames for status in statuses), "frame")
+    summary = f"{common.counted(sum(status.people for status in statuses), 'detection')} in {frames}"
     if len(jobs) > 1:
-        skipped = sum(tally.reused for tally in tallies)
-        summary += f" of {common.counted(len(tallies), 'recording')}" + f"; skipped {skipped} finished earlier" * (
-            skipped > 0
-        )
+        summary += f" of {common.counted(len(statuses), 'recording')}"
+    if skipped := sum(status.reused for status in statuses):
+        summary += f"; skipped {skipped} finished earlier"
     print(summary, file=sys.stderr)
     return int(failed)
 

@@ -12,38 +12,38 @@ from typing import TYPE_CHECKING, Any
 
 from .. import __version__
 from ..errors import InputError
-from ..evaluation.options import FIGURES, EvaluationSettings
+from ..evaluation.options import METRICS, EvaluationSettings
 from ..io.options import BatchSettings
 from . import common
 from .flags import add_settings, settings_from
 
 if TYPE_CHECKING:
-    from ..evaluation.trial import Trial
+    from ..evaluation.job import EvaluateJob
 
 REQUIREMENT_UNMET = 3
 
 
 @dataclass(frozen=True)
 class Requirement:
-    figure: str
+    metric: str
     relation: str
     bound: float
 
     @classmethod
     def parse(cls, text: str) -> Requirement:
         found = re.fullmatch(r"\s*([\w.]+)\s*([<>]=)\s*(\d+\.?\d*|\.\d+)\s*", text.lower())
-        if not found or found[1] not in FIGURES:
+        if not found or found[1] not in METRICS:
             raise argparse.ArgumentTypeError(
-                f"{text!r} is not like 'ap50>=0.9' or 'fppi<=0.1', in quotes; the figures are {', '.join(FIGURES)}"
+                f"{text!r} is not like 'ap50>=0.9' or 'fppi<=0.1', in quotes; the metrics are {', '.join(METRICS)}"
             )
         return cls(found[1], found[2], float(found[3]))
 
     def complaint(self, summary: dict[str, Any]) -> str:
-        value = summary[self.figure]
+        value = summary[self.metric]
         if value is not None and (value >= self.bound if self.relation == ">=" else value <= self.bound):
             return ""
         state = "cannot be measured on these labels" if value is None else f"is {value:.4f}"
-        return f"{self.figure} {state}, but {self.relation} {self.bound:g} is required"
+        return f"{self.metric} {state}, but {self.relation} {self.bound:g} is required"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -80,16 +80,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..batch.runner import run_all
+    from ..evaluation.job import LabelledFrame
     from ..evaluation.summary import FORMAT_VERSION, Scoring
-    from ..evaluation.trial import Observation
 
     inputs = [*args.inputs, *map(Path, filter(None, [args.labels, *args.detections]))]
     outputs = [common.file_output(path, inputs) for path in (args.json, args.report)]
     resamples = settings_from(args, EvaluationSettings).bootstrap
-    trials, thresholds = _plan(args)
-    with run_all(trials, settings_from(args, BatchSettings), outputs[0] or outputs[1]) as parts:
-        failed = common.report_problems(part.tally for part in parts)
-        frames = [Observation.from_line(line, number) for number, part in enumerate(parts) for line in part.lines()]
+    jobs, thresholds = _plan(args)
+    with run_all(jobs, settings_from(args, BatchSettings), outputs[0] or outputs[1]) as parts:
+        failed = common.report_problems(part.status for part in parts)
+        frames = [LabelledFrame.from_line(line, number) for number, part in enumerate(parts) for line in part.lines()]
     if not frames:
         return 1
 
@@ -98,9 +98,9 @@ def run(args: argparse.Namespace) -> int:
     results = {
         "version": FORMAT_VERSION,
         "release": __version__,
-        "inputs": [str(trial.source) for trial in trials],
+        "inputs": [str(job.source) for job in jobs],
         "partial": failed,
-        "problems": [text for part in parts for text in part.tally.errors + part.tally.warnings],
+        "problems": [text for part in parts for text in part.status.errors + part.status.warnings],
         "frames": len(frames),
         "people": sum(not label.ignored for frame in frames for label in frame.labels),
         "bootstrap": resamples,
@@ -115,47 +115,47 @@ def run(args: argparse.Namespace) -> int:
         from ..evaluation.report import report
 
         with common.text_output(args.report, failed) as file:
-            file.write(report(results, scorings, trials))
+            file.write(report(results, scorings, jobs))
 
     unmet = [
         f"{name}: {text}" for name, it in detectors.items() for rule in args.require if (text := rule.complaint(it))
     ]
     for text in unmet:
         print(f"not met: {text}", file=sys.stderr)
-    return 1 if failed else REQUIREMENT_UNMET * bool(unmet)
+    return 1 if failed else REQUIREMENT_UNMET if unmet else 0
 
 
-def _plan(args: argparse.Namespace) -> tuple[list[Trial], dict[str, float]]:
+def _plan(args: argparse.Namespace) -> tuple[list[EvaluateJob], dict[str, float]]:
     """A trial for each recording, and each detector's threshold by its name."""
-    from ..batch.answers import AnyDetector
-    from ..evaluation.recorded import Place
-    from ..evaluation.trial import Trial
-    from ..io.recordings import holds_colour, sources
+    from ..evaluation.job import EvaluateJob
+    from ..evaluation.recorded import BoxSource
+    from ..io.recordings import sources, with_its_stream
+    from ..pipeline import Pipeline
 
     settings, reading = common.frame_settings(args)
-    names = args.model or ["default"] * (not args.detections)
+    names = args.model or ([] if args.detections else ["default"])
     if len({*names, *args.detections}) < len(names) + len(args.detections):
         raise InputError("a model or a source of detections is named twice")
     paths = tuple(map(common.model_path, names))
-    models = [AnyDetector(path, settings) for path in paths]
+    models = [Pipeline.load(path, **vars(settings)) for path in paths]
     if len({model.takes_colour for model in models}) > 1:
         raise InputError("colour and depth models take different frames; evaluate them in separate runs")
-    thresholds = {name: float(model.detector.min_score) for name, model in zip(names, models, strict=True)}
+    thresholds = {name: model.min_score for name, model in zip(names, models, strict=True)}
     thresholds |= dict.fromkeys(args.detections, max(settings.min_score, 0.0))
 
     recordings, labels, recorded = (
         sources(args.inputs),
-        Place.parse(args.labels),
-        tuple(map(Place.parse, args.detections)),
+        BoxSource.parse(args.labels),
+        tuple(map(BoxSource.parse, args.detections)),
     )
-    if len(recordings) > 1 and any(place.path and place.path.suffix == ".json" for place in (labels, *recorded)):
+    if len(recordings) > 1 and any(where.path and where.path.suffix == ".json" for where in (labels, *recorded)):
         raise InputError(f"a COCO file describes one recording, but there are {len(recordings)}; evaluate each alone")
     evaluation = replace(settings_from(args, EvaluationSettings), bootstrap=0)  # kept work holds for any count
-    trials = []
+    jobs = []
     for source in recordings:
-        colour = models[0].takes_colour if models else holds_colour(source, reading)
-        trials.append(Trial(source, labels, paths, recorded, colour, settings, reading, evaluation))
-    return trials, thresholds
+        own = reading.for_model(models[0].takes_colour) if models else with_its_stream(source, reading)
+        jobs.append(EvaluateJob(source, labels, paths, recorded, settings, own, evaluation))
+    return jobs, thresholds
 
 
 def _print_tables(results: dict[str, Any]) -> None:
@@ -165,5 +165,6 @@ def _print_tables(results: dict[str, Any]) -> None:
     for table in groups:
         print(as_text(table), end="\n\n")
     heading = f"{results['people']} people in {common.counted(results['frames'], 'frame')}"
-    print(heading + " (PARTIAL)" * results["partial"] + ", with 95% intervals" * bool(results["bootstrap"]))
+    heading += " (PARTIAL)" if results["partial"] else ""
+    print(f"{heading}, with 95% intervals" if results["bootstrap"] else heading)
     print(as_text(overall, intervals=True))

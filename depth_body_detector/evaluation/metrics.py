@@ -15,11 +15,11 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array
 
-OVERLAPS = np.linspace(0.5, 0.95, 10)  # the first decides everything but `ap`
+IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)  # the first decides everything but `ap`
 RECALLS = np.linspace(0, 1, 101)
 FPPI_POINTS = np.logspace(-2, 0, 9)
 MOST_DETECTIONS = 100  # a frame, as in COCO
-FALSE_ALARM, IGNORED = -1, -2
+FALSE_POSITIVE, IGNORED = -1, -2
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,21 +37,21 @@ def match(boxes: ArrayLike, scores: ArrayLike, truth: ArrayLike, ignored: ArrayL
     scores, truth = np.asarray(scores, float), np.asarray(truth, float).reshape(-1, 4)
     ignored = np.zeros(len(truth), bool) if ignored is None else np.asarray(ignored, bool)
     order = np.argsort(-scores, kind="stable")[:MOST_DETECTIONS]
-    overlaps = _overlaps(np.asarray(boxes, float).reshape(-1, 4)[order], truth, ignored)
-    labels = np.where((overlaps * ignored).max(axis=1, initial=0) >= OVERLAPS[:, None], IGNORED, FALSE_ALARM)
+    ious = _ious(np.asarray(boxes, float).reshape(-1, 4)[order], truth, ignored)
+    labels = np.where((ious * ignored).max(axis=1, initial=0) >= IOU_THRESHOLDS[:, None], IGNORED, FALSE_POSITIVE)
 
-    overlaps[:, ignored] = 0
-    taken = np.zeros((len(OVERLAPS), len(truth)), bool)
-    for detection in np.flatnonzero(overlaps.max(axis=1, initial=0) >= OVERLAPS[0]):
-        free = np.where(taken, 0, overlaps[detection])
+    ious[:, ignored] = 0
+    taken = np.zeros((len(IOU_THRESHOLDS), len(truth)), bool)
+    for detection in np.flatnonzero(ious.max(axis=1, initial=0) >= IOU_THRESHOLDS[0]):
+        free = np.where(taken, 0, ious[detection])
         best = len(truth) - 1 - free[:, ::-1].argmax(axis=1)  # of equals the last, as in pycocotools
-        found = np.flatnonzero(free.max(axis=1) >= OVERLAPS)
+        found = np.flatnonzero(free.max(axis=1) >= IOU_THRESHOLDS)
         labels[found, detection], taken[found, best[found]] = best[found], True
     return Matches(order, scores[order], labels, int((~ignored).sum()))
 
 
 @dataclass(frozen=True, eq=False)
-class Figures:
+class Metrics:
     """Figures that need people are NaN where there are none."""
 
     frames: int
@@ -59,16 +59,16 @@ class Figures:
     ap50: float
     ap: float  # the mean over overlaps from 0.5 to 0.95
     thresholds: Array  # (N,) falling scores
-    hits: Array  # (N + 1,) among the best 0, 1, ... N detections
-    false_alarms: Array  # (N + 1,)
+    true_positives: Array  # (N + 1,) among the best 0, 1, ... N detections
+    false_positives: Array  # (N + 1,)
 
     @property
     def fppi(self) -> Array:
-        return self.false_alarms / self.frames
+        return self.false_positives / self.frames
 
     @property
     def miss(self) -> Array:
-        return 1 - self.hits / (self.people or math.nan)
+        return 1 - self.true_positives / (self.people or math.nan)
 
     def miss_at(self, fppi: float) -> float:
         return float(self.miss[np.searchsorted(self.fppi, fppi, side="right") - 1])
@@ -82,11 +82,11 @@ class Figures:
     def at(self, threshold: float) -> dict[str, float]:
         """`precision`, `recall` and `fppi` of the detections that score `threshold` or more."""
         kept = np.count_nonzero(self.thresholds >= threshold)
-        hits, false_alarms = int(self.hits[kept]), int(self.false_alarms[kept])
+        true_positives, false_positives = int(self.true_positives[kept]), int(self.false_positives[kept])
         return {
-            "precision": hits / (hits + false_alarms or math.nan),
-            "recall": hits / (self.people or math.nan),
-            "fppi": false_alarms / self.frames,
+            "precision": true_positives / (true_positives + false_positives or math.nan),
+            "recall": true_positives / (self.people or math.nan),
+            "fppi": false_positives / self.frames,
         }
 
 
@@ -97,39 +97,41 @@ class Ranking:
         scores = np.concatenate([frame.scores for frame in frames])
         order = np.argsort(-scores, kind="stable")
         labels = np.concatenate([frame.labels for frame in frames], axis=1)[:, order]
-        self._scores, self._hits, self._wrong = scores[order], labels >= 0, labels == FALSE_ALARM
+        self._scores, self._hits, self._wrong = scores[order], labels >= 0, labels == FALSE_POSITIVE
         self._frames = np.repeat(np.arange(len(frames)), [len(frame.scores) for frame in frames])[order]
         self._people = np.array([frame.people for frame in frames])
         self._worst_first = np.lexsort((self._hits[0], -self._scores))  # among equal scores, false alarms count first
 
-    def figures(self, repeats: Array | None = None) -> Figures:
+    def metrics(self, repeats: Array | None = None) -> Metrics:
         """`repeats` says how many times each frame counts."""
         repeats = np.ones(len(self._people), int) if repeats is None else repeats
         weights, people = repeats[self._frames], int(repeats @ self._people)
         precisions = [
-            _average_precision(hits, wrong, weights, people)
-            for hits, wrong in zip(self._hits, self._wrong, strict=True)
+            _average_precision(true_positives, wrong, weights, people)
+            for true_positives, wrong in zip(self._hits, self._wrong, strict=True)
         ]
-        hits, false_alarms = (
+        true_positives, false_positives = (
             np.r_[0, np.cumsum((flags[0] * weights)[self._worst_first])] for flags in (self._hits, self._wrong)
         )
         average = float(np.mean(precisions))
-        return Figures(int(repeats.sum()), people, precisions[0], average, self._scores, hits, false_alarms)
+        return Metrics(
+            int(repeats.sum()), people, precisions[0], average, self._scores, true_positives, false_positives
+        )
 
 
-def score(frames: Sequence[Matches]) -> Figures:
-    return Ranking(frames).figures()
+def score(frames: Sequence[Matches]) -> Metrics:
+    return Ranking(frames).metrics()
 
 
 def _average_precision(is_hit: Array, is_wrong: Array, weights: Array, people: int) -> float:
     if not people:
         return math.nan
-    hits, false_alarms = np.cumsum(weights[is_hit]), np.cumsum(weights * is_wrong)[is_hit]
-    envelope = np.maximum.accumulate((hits / np.maximum(hits + false_alarms, 1))[::-1])[::-1]
-    return float(np.append(envelope, 0)[np.searchsorted(hits / people, RECALLS)].mean())
+    true_positives, false_positives = np.cumsum(weights[is_hit]), np.cumsum(weights * is_wrong)[is_hit]
+    envelope = np.maximum.accumulate((true_positives / np.maximum(true_positives + false_positives, 1))[::-1])[::-1]
+    return float(np.append(envelope, 0)[np.searchsorted(true_positives / people, RECALLS)].mean())
 
 
-def _overlaps(boxes: Array, truth: Array, ignored: Array) -> Array:
+def _ious(boxes: Array, truth: Array, ignored: Array) -> Array:
     """Intersection over union; with an ignored region, over the detection alone."""
     sides = np.minimum(boxes[:, None, 2:], truth[:, 2:]) - np.maximum(boxes[:, None, :2], truth[:, :2])
     shared = sides.clip(0).prod(axis=2)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..settings import SettingGroup, setting
 
 # The key in JSON and in `--require`, and the heading in tables.
-FIGURES = {
+METRICS = {
     "ap50": "AP50",
     "ap": "AP",
     "miss_at_0.1_fppi": "Miss at 0.1 FPPI",

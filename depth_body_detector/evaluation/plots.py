@@ -37,7 +37,7 @@ def _plot(detectors: dict[str, Any], across: str, up: str, **axis: Any) -> bytes
             lines += axes.step(x, y, where="post", color=colour, linestyle=DASHES[index % len(DASHES)])
             chosen = np.flatnonzero(curve["score"] >= summary["threshold"])[-1:]
             axes.plot(x[chosen], y[chosen], "o", color=colour, clip_on=False)
-        names = [name[-40:].replace("$", r"\$").replace("_", " ", name.startswith("_")) for name in detectors]
+        names = [name[-40:].replace("$", r"\$").lstrip("_") for name in detectors]
         axes.legend(lines, names, frameon=False, loc="upper right" if up == "miss" else "lower left")
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})

@@ -35,14 +35,14 @@ NAMED_LABELS = re.compile(r"truth|label|annotation|(^|[/_])gt($|[/_])")
 
 
 @dataclass(frozen=True)
-class Place:
+class BoxSource:
     """A file, a topic of the input itself, or a topic of another bag."""
 
     path: Path | None = None
     topic: str = ""
 
     @classmethod
-    def parse(cls, text: str) -> Place:
+    def parse(cls, text: str) -> BoxSource:
         """From `FILE`, `TOPIC` or `BAG:TOPIC`."""
         path = Path(text).expanduser()
         bag, _, topic = text.rpartition(":")
@@ -56,32 +56,32 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Truth:
+class GroundTruth:
     labels: list[Label]
     scene: str = ""
     image_id: int | str | None = None
     shape: tuple[int, int] | None = None  # of the picture that was labelled
 
 
-def read_labels(place: Place, recording: Path, class_id: str) -> list[Entry[Truth]]:
-    if place.path and not is_bag(place.path):
-        images = read_labelled_set(place.path)
-        return [Entry(Truth(it.labels, it.scene, it.id, it.shape), it.file_name, it.stamp_ns) for it in images]
-    return [Entry(Truth(labels), stamp_ns=stamp) for stamp, labels in _topic(place, recording, class_id, True)]
+def read_labels(where: BoxSource, recording: Path, class_id: str) -> list[Entry[GroundTruth]]:
+    if where.path and not is_bag(where.path):
+        images = read_labelled_set(where.path)
+        return [Entry(GroundTruth(it.labels, it.scene, it.id, it.shape), it.file_name, it.stamp_ns) for it in images]
+    return [Entry(GroundTruth(labels), stamp_ns=stamp) for stamp, labels in _topic(where, recording, class_id, True)]
 
 
-def read_detections(place: Place, recording: Path, class_id: str) -> list[Entry[Detections]]:
-    if place.path is None or is_bag(place.path):
+def read_detections(where: BoxSource, recording: Path, class_id: str) -> list[Entry[Detections]]:
+    if where.path is None or is_bag(where.path):
         return [
-            Entry(as_detections(boxes), stamp_ns=stamp) for stamp, boxes in _topic(place, recording, class_id, False)
+            Entry(as_detections(boxes), stamp_ns=stamp) for stamp, boxes in _topic(where, recording, class_id, False)
         ]
-    with error_context(place.path), place.path.open("rb") as file:
-        is_coco = not place.path.suffix.lower().endswith("l") and b'"people"' not in file.readline()
+    with error_context(where.path), where.path.open("rb") as file:
+        is_coco = not where.path.suffix.lower().endswith("l") and b'"people"' not in file.readline()
     if is_coco:
-        return _coco_results(place.path, class_id)
-    results = list(read_results(place.path))
+        return _coco_results(where.path, class_id)
+    results = list(read_results(where.path))
     if all(result.people is None for result in results):
-        raise InputError(f"{place.path}: it holds no answered frame")
+        raise InputError(f"{where.path}: it holds no answered frame")
     if is_bag(recording):  # the file may cover several bags, whose stamps may be alike
         for same in (lambda path: path.resolve() == recording.resolve(), lambda path: path.name == recording.name):
             sources = {source for source in {result.source for result in results} if same(Path(source))}
@@ -89,18 +89,18 @@ def read_detections(place: Place, recording: Path, class_id: str) -> list[Entry[
     return [Entry(result.people, result.source, result.stamp_ns) for result in results if result.people is not None]
 
 
-def _topic(place: Place, recording: Path, class_id: str, as_labels: bool) -> list[tuple[int, list[Label]]]:
-    path = place.path or recording
+def _topic(where: BoxSource, recording: Path, class_id: str, as_labels: bool) -> list[tuple[int, list[Label]]]:
+    path = where.path or recording
     if not is_bag(path):
-        problem = f"{place.topic} is no file, and only a bag has topics" if place.topic else "it has no labels"
+        problem = f"{where.topic} is no file, and only a bag has topics" if where.topic else "it has no labels"
         raise InputError(f"{path}: {problem}; give a COCO file with --labels" if as_labels else f"{path}: {problem}")
     frames, classes = [], set()
     wanted = {*PERSON_NAMES, "", class_id.lower()}
     with Bag(path) as bag:
         with error_context(path):
-            topic = named_topic(bag, place.topic, (DETECTIONS,)) if place.topic else _sole_topic(bag, place, as_labels)
+            topic = named_topic(bag, where.topic, (DETECTIONS,)) if where.topic else _sole_topic(bag, where, as_labels)
         # Damage to the input is reported with its frames; that to another bag would pass for misses.
-        with suppress(*([] if place.path else [DamagedBagError])):
+        with suppress(*([] if where.path else [DamagedBagError])):
             for _, _, content in bag.messages([topic]):
                 with error_context(f"{path}: {topic}"):
                     boxes = list(zip(classes_in(content), labels_from(people_in(content)), strict=True))
@@ -115,14 +115,14 @@ def _topic(place: Place, recording: Path, class_id: str, as_labels: bool) -> lis
     return frames
 
 
-def _sole_topic(bag: Bag, place: Place, as_labels: bool) -> str:
+def _sole_topic(bag: Bag, where: BoxSource, as_labels: bool) -> str:
     topics = [name for name, kind in bag.types.items() if kind == DETECTIONS]
     # In the input itself, a topic of unknown meaning is more likely some detector's output than the truth.
-    fitting = topics if place.path else [name for name in topics if NAMED_LABELS.search(name)]
+    fitting = topics if where.path else [name for name in topics if NAMED_LABELS.search(name)]
     if len(fitting) != 1:
         flag = "--labels" if as_labels else "--detections"
-        advice = f"choose one with {flag} BAG:TOPIC" if place.path else f"give {flag} with a COCO file or a topic"
-        problem = "which topic is meant?" if place.path else "no labels found;"
+        advice = f"choose one with {flag} BAG:TOPIC" if where.path else f"give {flag} with a COCO file or a topic"
+        problem = "which topic is meant?" if where.path else "no labels found;"
         raise InputError(f"{problem} {advice}; the Detection2DArray topics: {', '.join(topics) or 'none'}")
     return fitting[0]
 
@@ -141,12 +141,12 @@ def _coco_results(path: Path, class_id: str) -> list[Entry[Detections]]:
                 left, top, width, height = numbers(entry["bbox"], "bbox", 4)
                 label = Label((left, top, left + width, top + height), score=number(entry["score"], "score"))
                 classes.add(category := str(identifier(entry.get("category_id", 1))))
-                frames[identifier(entry["image_id"])] += [label] * (category in wanted)
+                frames[identifier(entry["image_id"])] += [label] if category in wanted else []
     _require_people(classes, wanted, str(path))
     return [Entry(as_detections(labels), image_id=key) for key, labels in frames.items()]
 
 
-def _require_people(classes: set[str], wanted: Collection[str], place: str) -> None:
+def _require_people(classes: set[str], wanted: Collection[str], where: str) -> None:
     if classes and classes.isdisjoint(wanted):
         names = ", ".join(map(repr, sorted(classes)[:10]))
-        raise InputError(f"{place}: none of its classes ({names}) is known to mean people; name it with --class-id")
+        raise InputError(f"{where}: none of its classes ({names}) is known to mean people; name it with --class-id")

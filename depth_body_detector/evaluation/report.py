@@ -9,18 +9,18 @@ from typing import Any
 
 import jinja2
 
-from ..io.images import encode_picture
+from ..io.images import encode_image
 from . import mistakes
-from .coverage import BEFORE_OR_BEHIND, BESIDE
+from .candidate_recall import BEFORE_OR_BEHIND, BESIDE
+from .job import EvaluateJob
 from .plots import miss_rate_plot, precision_plot
 from .summary import Scoring
 from .tables import tables
-from .trial import Trial
 
 TEMPLATE = Path(__file__).with_name("report.html")
 
 
-def report(results: dict[str, Any], scorings: dict[str, Scoring], trials: Sequence[Trial]) -> str:
+def report(results: dict[str, Any], scorings: dict[str, Scoring], jobs: Sequence[EvaluateJob]) -> str:
     detectors = results["detectors"]
     plots = {"Miss rate against false positives per image": miss_rate_plot, "Precision against recall": precision_plot}
     template = jinja2.Template(TEMPLATE.read_text("utf-8"), autoescape=True, undefined=jinja2.StrictUndefined)
@@ -28,26 +28,29 @@ def report(results: dict[str, Any], scorings: dict[str, Scoring], trials: Sequen
         results=results,
         tables=list(tables(detectors)),
         plots={title: _embedded(plot(detectors), "svg+xml") for title, plot in plots.items() if results["people"]},
-        galleries=_galleries(scorings, trials),
+        galleries=_galleries(scorings, jobs),
         beside=BESIDE,
         before_or_behind=BEFORE_OR_BEHIND,
     )
     return page
 
 
-def _galleries(scorings: dict[str, Scoring], trials: Sequence[Trial]) -> list[dict[str, Any]]:
-    observations = next(iter(scorings.values())).observations
-    keys = [(frame.recording, frame.index) for frame in observations]
+def _galleries(scorings: dict[str, Scoring], jobs: Sequence[EvaluateJob]) -> list[dict[str, Any]]:
+    frames = next(iter(scorings.values())).frames
+    keys = [(frame.recording, frame.index) for frame in frames]
     chosen = []
     for name, scoring in scorings.items():
-        for kind, found in (("misses", mistakes.misses(scoring)), ("false alarms", mistakes.false_alarms(scoring))):
+        for kind, found in (
+            ("misses", mistakes.misses(scoring)),
+            ("false positives", mistakes.false_positives(scoring)),
+        ):
             chosen.append((name, kind, len(found), mistakes.worst(found, scoring)))
-    pictures = dict(mistakes.frame_pictures(trials, {keys[it.place] for *_, worst in chosen for it in worst}))
+    pictures = dict(mistakes.frame_images(jobs, {keys[it.row] for *_, worst in chosen for it in worst}))
 
     def figure(mistake: mistakes.Mistake, scoring: Scoring) -> dict[str, str]:
-        picture = pictures.get(keys[mistake.place])
-        data = b"" if picture is None else encode_picture(mistakes.illustrate(mistake, scoring, picture), ".jpg")
-        return {"picture": _embedded(data, "jpeg"), "frame": observations[mistake.place].name, "text": mistake.caption}
+        picture = pictures.get(keys[mistake.row])
+        data = b"" if picture is None else encode_image(mistakes.illustrate(mistake, scoring, picture), ".jpg")
+        return {"picture": _embedded(data, "jpeg"), "frame": frames[mistake.row].name, "text": mistake.caption}
 
     return [
         {"detector": name, "kind": kind, "count": count, "figures": [figure(it, scorings[name]) for it in worst]}

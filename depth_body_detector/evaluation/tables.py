@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .options import FIGURES
+from .options import METRICS
 
 SHOWN_BY_SCENE = ("ap50", "miss_at_0.1_fppi", "recall", "fppi", "candidate_recall")
 
@@ -28,9 +28,9 @@ class Table:
 def tables(detectors: dict[str, Any]) -> Iterator[Table]:
     """The overall table, with a column for each detector, then one for each grouping."""
     summaries = list(detectors.values())
-    rows = [[Cell(heading), *(_cell(summary, name) for summary in summaries)] for name, heading in FIGURES.items()]
+    rows = [[Cell(heading), *(_cell(summary, name) for summary in summaries)] for name, heading in METRICS.items()]
     rows.insert(
-        list(FIGURES).index("precision"), [Cell("Threshold"), *(Cell(f"{it['threshold']:.3g}") for it in summaries)]
+        list(METRICS).index("precision"), [Cell("Threshold"), *(Cell(f"{it['threshold']:.3g}") for it in summaries)]
     )
     if any(summary["unanswered_frames"] for summary in summaries):
         rows.append([Cell("Unanswered frames"), *(Cell(str(summary["unanswered_frames"])) for summary in summaries)])
@@ -41,21 +41,21 @@ def tables(detectors: dict[str, Any]) -> Iterator[Table]:
         if grouping == "scene" and len(groups) == 1:
             continue
         entries = [(group, name, it["by"][grouping][group]) for group in groups for name, it in detectors.items()]
-        shown = SHOWN_BY_SCENE if grouping == "scene" else FIGURES
-        figures = [name for name in shown if any(entry.get(name) is not None for *_, entry in entries)]
+        shown = SHOWN_BY_SCENE if grouping == "scene" else METRICS
+        metrics = [name for name in shown if any(entry.get(name) is not None for *_, entry in entries)]
         counts = ["frames", "people"] if grouping == "scene" else ["people"]
         headings = [
             grouping.title(),
-            *["Detector"] * several,
+            *(["Detector"] if several else []),
             *map(str.title, counts),
-            *map(FIGURES.__getitem__, figures),
+            *map(METRICS.__getitem__, metrics),
         ]
         rows = [
-            [Cell(group), *[Cell(detector)] * several, *(Cell(str(entry[count])) for count in counts)]
-            + [_cell(entry, name) for name in figures]
+            [Cell(group), *([Cell(detector)] if several else []), *(Cell(str(entry[count])) for count in counts)]
+            + [_cell(entry, name) for name in metrics]
             for group, detector, entry in entries
         ]
-        yield Table(f"By {grouping}", headings, rows, 1 + several)
+        yield Table(f"By {grouping}", headings, rows, 2 if several else 1)
 
 
 def as_text(table: Table, intervals: bool = False) -> str:

@@ -12,10 +12,7 @@ import yaml
 from ..camera import Camera
 from ..errors import InputError
 from .faults import error_context
-from .options import InputSettings
 from .schema import mapping, numbers, whole_number
-
-__all__ = ["Calibration", "InputSettings", "calibration_of", "calibration_text", "camera_from_info", "read_calibration"]
 
 FISHEYE_MODELS = ("equidistant", "fisheye", "kannala")
 PINHOLE_MODELS = ("plumb_bob", "rational_polynomial", "radtan", "brown")
@@ -41,7 +38,7 @@ class Region:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class CameraCalibration:
     """The fields of CameraInfo that matter here."""
 
     width: int
@@ -56,7 +53,7 @@ class Calibration:
 
 
 def camera_from_info(info: Any, shape: tuple[int, ...], rectified: bool) -> Camera:
-    """The camera for frames of `shape`, from a CameraInfo of ROS 1 or 2 or a `Calibration`."""
+    """The camera for frames of `shape`, from a CameraInfo of ROS 1 or 2 or a `CameraCalibration`."""
     k, p, d = (info.k, info.p, info.d) if hasattr(info, "k") else (info.K, info.P, info.D)
     if p[0] != 0 and (rectified or k[0] == 0):
         fx, fy, cx, cy = p[0], p[5], p[2], p[6]
@@ -84,7 +81,7 @@ def camera_from_info(info: Any, shape: tuple[int, ...], rectified: bool) -> Came
     return camera
 
 
-def read_calibration(path: str | os.PathLike[str]) -> Calibration:
+def read_calibration(path: str | os.PathLike[str]) -> CameraCalibration:
     """Read what `camera_calibration` or OpenCV saves, or the output of `ros2 topic echo` for a CameraInfo."""
     with error_context(f"calibration {path}"):
         data = Path(path).expanduser().read_bytes().replace(b"%YAML:", b"#")  # OpenCV's first line is not YAML
@@ -107,19 +104,19 @@ def read_calibration(path: str | os.PathLike[str]) -> Calibration:
         for key in ("width", "height", "binning_x", "binning_y"):
             fields[key] = whole_number(entries.get(key, 0), names.get(key, key))
         region = mapping(entries.get("roi", {}), REGION_KEYS)
-        return Calibration(**fields, roi=Region(*(whole_number(region.get(key, 0), key) for key in REGION_KEYS)))
+        return CameraCalibration(**fields, roi=Region(*(whole_number(region.get(key, 0), key) for key in REGION_KEYS)))
 
 
-def calibration_of(camera: Camera, shape: tuple[int, ...]) -> Calibration:
+def calibration_of(camera: Camera, shape: tuple[int, ...]) -> CameraCalibration:
     k = (camera.fx, 0.0, camera.cx, 0.0, camera.fy, camera.cy, 0.0, 0.0, 1.0)
     pinhole = "plumb_bob" if len(camera.distortion) <= 5 else "rational_polynomial"
     p = (*k[:3], 0.0, *k[3:6], 0.0, *k[6:], 0.0)
-    return Calibration(
+    return CameraCalibration(
         shape[1], shape[0], k, p, camera.distortion or (0.0,) * 5, "equidistant" if camera.fisheye else pinhole
     )
 
 
-def calibration_text(calibration: Calibration) -> str:
+def calibration_text(calibration: CameraCalibration) -> str:
     """The contents of a camera_info file."""
     document: dict[str, Any] = {"distortion_model": calibration.distortion_model}
     for name, key in FILE_KEYS.items():

@@ -21,7 +21,7 @@ from ..errors import InputError
 from ..tracking import NO_TRACK
 from .calibration import calibration_of, calibration_text
 from .faults import error_context
-from .images import encode_picture
+from .images import encode_image
 from .schema import flag, mapping, number, numbers, parse_json, whole_number
 
 FORMAT_VERSION = 1
@@ -199,7 +199,7 @@ class LabelledSetWriter:
 
     def _save(self, name: str, image: Array) -> None:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (self.folder / name).write_bytes(encode_picture(image, Path(name).suffix))
+        (self.folder / name).write_bytes(encode_image(image, Path(name).suffix))
 
 
 @contextmanager

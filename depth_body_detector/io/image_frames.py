@@ -28,26 +28,28 @@ def in_natural_order(folder: Path) -> list[Path]:
     return sorted((path for path in sorted(folder.iterdir()) if not path.name.startswith(".")), key=key)
 
 
-def is_picture(path: Path) -> bool:
+def is_image_file(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES and not path.is_dir()
 
 
-def pictures_in(folder: Path, colour: bool) -> list[Path]:
-    pictures = [path for path in in_natural_order(folder) if is_picture(path)]
+def image_files_in(folder: Path, settings: ReadingSettings) -> list[Path]:
+    pictures = [path for path in in_natural_order(folder) if is_image_file(path)]
     pictures = [path for path in pictures if not path.name.endswith(ANNOTATED)]
     # JPEG files beside depth frames are their colour images.
-    return pictures if colour else [path for path in pictures if path.suffix.lower() in DEPTH_SUFFIXES] or pictures
+    return (
+        pictures
+        if settings.stream == "colour"
+        else [path for path in pictures if path.suffix.lower() in DEPTH_SUFFIXES] or pictures
+    )
 
 
 def unlabelled(paths: Sequence[Path]) -> list[LabelledImage]:
     return [LabelledImage(index, path.name, path, None, "", None, None, None) for index, path in enumerate(paths)]
 
 
-class PictureFrames:
-    def __init__(
-        self, images: Sequence[LabelledImage], settings: ReadingSettings, colour: bool, *, labelled: bool
-    ) -> None:
-        self._images, self._settings, self._colour, self._labelled = images, settings, colour, labelled
+class ImageFrames:
+    def __init__(self, images: Sequence[LabelledImage], settings: ReadingSettings, *, labelled: bool) -> None:
+        self._images, self._settings, self._labelled = images, settings, labelled
         self._given = given_camera(settings)
         self._from_file = cache(lambda path: given_camera(replace(settings, camera=str(path))))
 
@@ -67,9 +69,9 @@ class PictureFrames:
             )
 
     def _decode(self, image: LabelledImage) -> Loaded:
-        pixels = read_colour(image.path) if self._colour else read_depth(image.path)
+        pixels = read_colour(image.path) if self._settings.stream == "colour" else read_depth(image.path)
         check_labelled_size(pixels, image.shape)
-        if self._colour or (image.camera and not self._given):
+        if pixels.ndim == 3 or (image.camera and not self._given):
             return pixels, image.camera
         camera = self._given
         if camera is None and (beside := image.path.with_name(CALIBRATION)).is_file():

@@ -21,29 +21,29 @@ SUFFIXES = (*DEPTH_SUFFIXES, ".jpg", ".jpeg", ".bmp")
 FORMATS = ("PNG", "TIFF", "JPEG", "BMP")
 
 
-def decode_depth_picture(data: bytes) -> Array:
+def decode_depth_image(data: bytes) -> Array:
     """A 16-bit or floating-point picture as a depth frame."""
-    with _opened(data) as picture:
-        if not picture.mode.startswith(("I", "F")):
-            kind = "8-bit grey" if picture.mode in ("1", "L", "LA") else "colour"
+    with _opened(data) as image:
+        if not image.mode.startswith(("I", "F")):
+            kind = "8-bit grey" if image.mode in ("1", "L", "LA") else "colour"
             raise InputError(f"the picture is {kind}, not depth; depth is 16-bit millimetres or float metres")
-        values = np.asarray(picture)
+        values = np.asarray(image)
         # Before version 10, Pillow widens 16-bit PNG to 32 bits.
-        return checked_depth(values.astype(np.uint16, copy=False) if picture.format == "PNG" else values)
+        return checked_depth(values.astype(np.uint16, copy=False) if image.format == "PNG" else values)
 
 
-def decode_colour_picture(data: bytes) -> Array:
+def decode_colour_image(data: bytes) -> Array:
     """An 8-bit picture as BGR."""
-    with _opened(data) as picture:
-        if picture.mode.startswith(("I", "F")):
+    with _opened(data) as image:
+        if image.mode.startswith(("I", "F")):
             raise InputError("the picture holds depth, but this model takes colour")
-        return cv2.cvtColor(np.asarray(ImageOps.exif_transpose(picture).convert("RGB")), cv2.COLOR_RGB2BGR)
+        return cv2.cvtColor(np.asarray(ImageOps.exif_transpose(image).convert("RGB")), cv2.COLOR_RGB2BGR)
 
 
 def read_depth(path: Path) -> Array:
     """A PNG, TIFF or `.npy` file as a depth frame."""
     if path.suffix.lower() != ".npy":
-        return decode_depth_picture(path.read_bytes())
+        return decode_depth_image(path.read_bytes())
     try:
         values = np.lib.format.open_memmap(path, "r")  # mapped, so that the size is known first
     except (ValueError, EOFError, SyntaxError) as error:
@@ -52,16 +52,16 @@ def read_depth(path: Path) -> Array:
 
 
 def read_colour(path: Path) -> Array:
-    return decode_colour_picture(path.read_bytes())
+    return decode_colour_image(path.read_bytes())
 
 
 def read_mask(path: Path) -> Array:
     """A picture of whole numbers, as they are."""
-    with _opened(path.read_bytes()) as picture:
-        return np.asarray(picture)
+    with _opened(path.read_bytes()) as image:
+        return np.asarray(image)
 
 
-def encode_picture(image: Array, suffix: str = ".png") -> bytes:
+def encode_image(image: Array, suffix: str = ".png") -> bytes:
     return cv2.imencode(suffix, image)[1].tobytes()
 
 
@@ -71,13 +71,13 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            with Image.open(io.BytesIO(data), formats=FORMATS) as picture:
-                check_size(picture.height, picture.width)
-                picture.verify()
-            with Image.open(io.BytesIO(data), formats=FORMATS) as picture:
-                if picture.format == "TIFF" and getattr(picture, "is_animated", False):
+            with Image.open(io.BytesIO(data), formats=FORMATS) as image:
+                check_size(image.height, image.width)
+                image.verify()
+            with Image.open(io.BytesIO(data), formats=FORMATS) as image:
+                if image.format == "TIFF" and getattr(image, "is_animated", False):
                     raise InputError("the TIFF file has several pages; save one frame a file")
-                yield picture
+                yield image
     except InputError:
         raise
     except Image.DecompressionBombError as error:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from ..errors import InputError
 from ..settings import SettingGroup, setting
 
 TRANSPORT = re.compile(r"/(compressed|compressedDepth)$")
@@ -48,6 +49,15 @@ class ReadingSettings(InputSettings):
         0.0, "Frame rate of a folder of pictures, which gives them stamps and tracks; 0 means stills.", limits=(0, 1000)
     )
     every: int = setting(1, "Take only every Nth frame.", limits=(1, 10**6))
+    stream: str = setting(
+        "auto", "The images to read; auto takes those that the model needs.", choices=("auto", "depth", "colour")
+    )
+
+    def for_model(self, takes_colour: bool) -> ReadingSettings:
+        needed = "colour" if takes_colour else "depth"
+        if self.stream not in ("auto", needed):
+            raise InputError(f"`stream` is {self.stream}, but the model takes {needed}")
+        return replace(self, stream=needed)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from .bags.reader import Bag, is_bag
 from .coco import CALIBRATION, annotations_file, read_labelled_set
 from .faults import error_context
 from .frames import Recording
-from .image_frames import PictureFrames, in_natural_order, is_picture, pictures_in, unlabelled
+from .image_frames import ImageFrames, image_files_in, in_natural_order, is_image_file, unlabelled
 from .options import ReadingSettings
 
 AS_RECORDED = ReadingSettings()
@@ -45,7 +45,7 @@ class Source:
         if annotations := annotations_file(path):
             files = [annotations, *(image.path for image in read_labelled_set(path))]
         else:
-            is_part = is_bag if is_bag(path) else is_picture
+            is_part = is_bag if is_bag(path) else is_image_file
             files = list(filter(is_part, in_natural_order(path))) if path.is_dir() else list(self.paths)
         return [*files, *sorted({file.with_name(CALIBRATION) for file in files})]
 
@@ -56,8 +56,8 @@ class Source:
 def sources(inputs: Sequence[Path]) -> list[Source]:
     """The recordings among a command's inputs. A folder of recordings stands for all of them."""
     found: list[Source] = []
-    for (are_pictures, _), paths in groupby(inputs, key=lambda path: (is_picture(path), path.is_absolute())):
-        if are_pictures:
+    for (are_images, _), paths in groupby(inputs, key=lambda path: (is_image_file(path), path.is_absolute())):
+        if are_images:
             found.append(Source(tuple(paths)))
         else:
             found += [Source((inner,)) for path in paths for inner in _within(path) or [path]]
@@ -69,7 +69,6 @@ def open_recording(
     source: Source | str | os.PathLike[str],
     settings: ReadingSettings = AS_RECORDED,
     *,
-    colour: bool = False,
     own_units: bool = True,
 ) -> Iterator[Recording]:
     """With `own_units`, a depth unit that the recording states is applied."""
@@ -79,28 +78,28 @@ def open_recording(
         raise InputError(f"{path}: no such file or folder")
     if annotations_file(path):
         images = read_labelled_set(path)
-        yield Recording(len(images), PictureFrames(images, settings, colour, labelled=True), settings.every)
+        yield Recording(len(images), ImageFrames(images, settings, labelled=True), settings.every)
     elif is_bag(path):
         with Bag(path) as bag:
             with error_context(path):
-                frames = BagFrames(bag, settings, colour, own_units)
+                frames = BagFrames(bag, settings, own_units)
             yield Recording(bag.counts[frames.topic], frames, settings.every)
     else:
-        files = pictures_in(path, colour) if path.is_dir() else list(filter(is_picture, paths))
+        files = image_files_in(path, settings) if path.is_dir() else list(filter(is_image_file, paths))
         if not files:
             cause = "the folder holds no frames" if path.is_dir() else "unknown kind of file"
             raise InputError(f"{path}: {cause}; an input is {KINDS}")
-        yield Recording(len(files), PictureFrames(unlabelled(files), settings, colour, labelled=False), settings.every)
+        yield Recording(len(files), ImageFrames(unlabelled(files), settings, labelled=False), settings.every)
 
 
-def holds_colour(source: Source, settings: ReadingSettings) -> bool:
-    """Whether a recording is to be read as colour where no model decides it: only if it cannot be read as depth."""
-    for colour in (False, True):
-        any_camera = replace(settings, camera="", field_of_view=90.0)
-        with suppress(InputError), open_recording(source, any_camera, colour=colour) as recording:
+def with_its_stream(source: Source, settings: ReadingSettings) -> ReadingSettings:
+    """Where no model decides it, a recording is read as colour only if it cannot be read as depth."""
+    for stream in ("depth", "colour") if settings.stream == "auto" else ():
+        any_camera = replace(settings, camera="", field_of_view=90.0, stream=stream)
+        with suppress(InputError), open_recording(source, any_camera) as recording:
             next(iter(recording)).load()
-            return colour
-    return False
+            return replace(settings, stream=stream)
+    return settings
 
 
 def _within(path: Path) -> list[Path]:
@@ -111,6 +110,6 @@ def _within(path: Path) -> list[Path]:
     if annotations_file(path) or is_bag(path):
         return [path]
     entries = in_natural_order(path)
-    has_pictures = any(map(is_picture, entries))  # then its subfolders are previews or masks, not recordings
-    inner = [entry for entry in entries if is_bag(entry) or (entry.is_dir() and not has_pictures)]
-    return [path] * has_pictures + [recording for entry in inner for recording in _within(entry)]
+    has_images = any(map(is_image_file, entries))  # then its subfolders are previews or masks, not recordings
+    inner = [entry for entry in entries if is_bag(entry) or (entry.is_dir() and not has_images)]
+    return ([path] if has_images else []) + [recording for entry in inner for recording in _within(entry)]

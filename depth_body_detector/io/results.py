@@ -24,7 +24,7 @@ PERSON_KEYS = ("box", "score", "position", "track_id")
 
 
 @dataclass(frozen=True)
-class Result:
+class FrameResult:
     source: str
     frame: int
     stamp_ns: int | None
@@ -34,8 +34,10 @@ class Result:
 
     def line(self) -> str:
         entry = {"version": FORMAT_VERSION, "source": self.source, "frame": self.frame, "stamp_ns": self.stamp_ns}
-        answer = {"people": None, "error": self.error} if self.people is None else {"people": to_entries(self.people)}
-        return json.dumps(entry | answer) + "\n"
+        prediction = (
+            {"people": None, "error": self.error} if self.people is None else {"people": to_entries(self.people)}
+        )
+        return json.dumps(entry | prediction) + "\n"
 
 
 def marked_partial(line: str) -> str:
@@ -70,7 +72,7 @@ def from_entries(entries: Any) -> Detections:
     )
 
 
-def read_results(path: str | os.PathLike[str]) -> Iterator[Result]:
+def read_results(path: str | os.PathLike[str]) -> Iterator[FrameResult]:
     with error_context(path), Path(path).open("rb") as file:
         for count, line in enumerate(file, 1):
             if line.strip():
@@ -79,11 +81,11 @@ def read_results(path: str | os.PathLike[str]) -> Iterator[Result]:
                 yield result
 
 
-def _result(line: bytes) -> Result:
+def _result(line: bytes) -> FrameResult:
     entry = mapping(parse_json(line), KEYS, required=("version", "source", "frame"))
     if whole_number(entry["version"], "version") > FORMAT_VERSION:
         raise InputError(f"the result has version {entry['version']}; this release reads {FORMAT_VERSION}")
-    return Result(
+    return FrameResult(
         str(entry["source"]),
         whole_number(entry["frame"], "frame"),
         whole_number(entry["stamp_ns"], "stamp_ns") if "stamp_ns" in entry else None,

@@ -25,15 +25,15 @@ class VideoWriter:
         self._video: cv2.VideoWriter | None = None
         self._size = (0, 0)
 
-    def add(self, picture: Array, stamp_ns: int | None) -> None:
-        self._waiting.append((picture, stamp_ns))
+    def add(self, image: Array, stamp_ns: int | None) -> None:
+        self._waiting.append((image, stamp_ns))
         if self._video or len(self._waiting) == PACING_FRAMES:
             self.flush()
 
     def flush(self) -> None:
         self._video = self._video or self._open()
-        for picture, _ in self._waiting:
-            self._video.write(_fitted(picture, self._size))
+        for image, _ in self._waiting:
+            self._video.write(_fitted(image, self._size))
         self._waiting.clear()
 
     def close(self) -> None:
@@ -65,8 +65,8 @@ def write_video(path: Path) -> Iterator[VideoWriter]:
             video.close()
 
 
-def _fitted(picture: Array, size: tuple[int, int]) -> Array:
-    if picture.shape[1::-1] == size:
-        return picture
-    scale = min(size[0] / picture.shape[1], size[1] / picture.shape[0])
-    return cv2.warpAffine(picture, np.array([[scale, 0, 0], [0, scale, 0]]), size)
+def _fitted(image: Array, size: tuple[int, int]) -> Array:
+    if image.shape[1::-1] == size:
+        return image
+    scale = min(size[0] / image.shape[1], size[1] / image.shape[0])
+    return cv2.warpAffine(image, np.array([[scale, 0, 0], [0, scale, 0]]), size)

@@ -10,7 +10,7 @@ from geometry_msgs.msg import Transform
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from ..batch.answers import AnyDetector
+from .. import pipeline
 from ..errors import InputError
 from ..io.messages.image import decode_depth, stamp_ns
 from ..settings import Settings
@@ -28,7 +28,7 @@ class Pipeline:
     """A model that takes colour gives boxes and ids, but no positions."""
 
     def __init__(self, node: Node, own: NodeSettings, settings: Settings, health: Health) -> None:
-        loaded = AnyDetector(own.model, settings)
+        loaded = pipeline.Pipeline.load(own.model, **vars(settings))
         self.detector, self.takes_depth = loaded.detector, not loaded.takes_colour
         self._tracker, self._settings, self._health = Tracker(), settings, health
         self._transforms = None

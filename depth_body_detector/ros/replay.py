@@ -34,7 +34,9 @@ def _replay(stop: threading.Event) -> int:
     if not args.rate >= 0:
         raise InputError(f"the rate must be 0 or more, not {args.rate}")
     path, reading = args.recording.expanduser(), settings_from(args, ReadingSettings)
-    with open_recording(path, reading, colour=args.colour, own_units=not args.raw_units) as recording:
+    with open_recording(
+        path, reading.for_model(True) if args.colour else reading, own_units=not args.raw_units
+    ) as recording:
         player = Player(stop, args.rate)
         try:
             player.play(recording, path)

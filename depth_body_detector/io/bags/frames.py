@@ -27,9 +27,9 @@ AFTER_STAMP = 12  # bytes into a serialised message with a header, in ROS 1 and 
 
 
 class BagFrames:
-    def __init__(self, bag: Bag, settings: ReadingSettings, colour: bool, own_units: bool) -> None:
-        self._bag, self._colour = bag, colour
-        self.topic = named_topic(bag, settings.topic, FRAME_TYPES) if settings.topic else frame_topic(bag, colour)
+    def __init__(self, bag: Bag, settings: ReadingSettings, own_units: bool) -> None:
+        self._bag, self._stream = bag, settings.stream
+        self.topic = named_topic(bag, settings.topic, FRAME_TYPES) if settings.topic else frame_topic(bag, self._stream)
         self._given = given_camera(settings, self.topic)
         self._rectified = settings.is_rectified(self.topic)
         self._unit = self._recorded_unit() if own_units else None
@@ -37,7 +37,7 @@ class BagFrames:
         self._info_topic: str | None = None
         if settings.info_topic:
             self._info_topic = named_topic(bag, settings.info_topic, (CAMERA_INFO,))
-        elif not (colour or self._given or bag.types[self.topic] == POINT_CLOUD):
+        elif not (self._stream == "colour" or self._given or bag.types[self.topic] == POINT_CLOUD):
             self._info_topic = info_topic(bag, self.topic)
             if self._info_topic is None:
                 others = ", ".join(name for name, kind in bag.types.items() if kind == CAMERA_INFO)
@@ -73,7 +73,7 @@ class BagFrames:
             index += 1
 
     def _decode(self, content: Any, info: Any) -> Loaded:
-        if self._colour:
+        if self._stream == "colour":
             return decode_colour(content), None
         depth = decode_depth(content)
         if self._unit and depth.dtype == np.uint16:

@@ -28,10 +28,10 @@ def named_topic(bag: Bag, name: str, types: tuple[str, ...]) -> str:
     raise InputError(f"there are no {kinds} messages on {name}; the topics that have them: {_listed(fitting)}")
 
 
-def frame_topic(bag: Bag, colour: bool) -> str:
-    """The one topic that holds depth, or with `colour`, colour."""
+def frame_topic(bag: Bag, stream: str) -> str:
+    """The one topic that holds this stream."""
     found = {topic: _content(bag, topic) for topic, kind in bag.types.items() if kind in FRAME_TYPES}
-    if colour:
+    if stream == "colour":
         pictures = [topic for topic, content in found.items() if content in (*COLOUR_TYPES, "jpeg", "jpg", "png")]
         choices = [[topic for topic in pictures if found[topic] not in ("mono8", "8UC1")], pictures]
     else:
@@ -42,7 +42,7 @@ def frame_topic(bag: Bag, colour: bool) -> str:
     fitting = next(filter(None, choices), [])
     # The same frames in several transports are one choice; the raw ones sort first.
     distinct = sorted({TRANSPORT.sub("", topic): topic for topic in sorted(fitting, reverse=True)}.values())
-    wanted = "colour" if colour else "depth"
+    wanted = "colour" if stream == "colour" else "depth"
     if len(distinct) > 1:
         raise InputError(f"several topics hold {wanted}; choose one with --topic: {_listed(distinct)}")
     if not distinct:

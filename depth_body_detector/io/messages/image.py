@@ -14,7 +14,7 @@ from ...camera import Camera
 from ...depth import check_size
 from ...errors import InputError
 from ..calibration import calibration_of
-from ..images import decode_colour_picture, decode_depth_picture
+from ..images import decode_colour_image, decode_depth_image
 from .cloud import cloud_depth
 from .factory import byte_field, message_class
 from .rvl import decode_rvl
@@ -79,7 +79,7 @@ def decode_depth(message: Any) -> Array:
     encoding = encoding_of(message)
     is_compressed = hasattr(message, "format")
     if is_compressed and encoding.lower() in ("png", "tiff", ""):
-        return decode_depth_picture(bytes(message.data))
+        return decode_depth_image(bytes(message.data))
     if encoding not in DEPTH_TYPES:
         raise InputError(f"the encoding {encoding[:40]!r} is not depth, which is one of {', '.join(DEPTH_TYPES)}")
     if not is_compressed:
@@ -89,7 +89,7 @@ def decode_depth(message: Any) -> Array:
         )
     if "compressedDepth" in message.format:
         return _compressed_depth(np.frombuffer(message.data, np.uint8), encoding)
-    return decode_depth_picture(bytes(message.data))
+    return decode_depth_image(bytes(message.data))
 
 
 def decode_colour(message: Any) -> Array:
@@ -98,7 +98,7 @@ def decode_colour(message: Any) -> Array:
         raise InputError("this is a point cloud, but the model takes colour")
     encoding = encoding_of(message)
     if hasattr(message, "format") and encoding not in DEPTH_TYPES:
-        return decode_colour_picture(bytes(message.data))
+        return decode_colour_image(bytes(message.data))
     if encoding not in COLOUR_TYPES:
         raise InputError(f"the encoding {encoding[:40]!r} is not colour, which is one of {', '.join(COLOUR_TYPES)}")
     channels, conversion = COLOUR_TYPES[encoding]
@@ -126,7 +126,7 @@ def _compressed_depth(data: Array, encoding: str) -> Array:
         raise InputError(f"the compressedDepth data is cut off: it has {len(data)} bytes")
     payload = data[QUANTISATION.size :]
     is_png = payload[:4].tobytes() == PNG_SIGNATURE  # older distributions do not name the codec
-    values = decode_depth_picture(payload.tobytes()) if is_png else decode_rvl(payload)
+    values = decode_depth_image(payload.tobytes()) if is_png else decode_rvl(payload)
     if DEPTH_TYPES[encoding] == "u2":
         return values
     _, scale, offset = QUANTISATION.unpack_from(data.data)

@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ...evaluation.metrics import Figures
+from ...evaluation.metrics import Metrics
 from ...io.coco import annotations_file
 from ...manifest import ModelFolder
 from .real_data import Sources
@@ -35,7 +35,7 @@ def _credits(path: Path) -> list[str]:
     return lines or [f"`{path.name}`"]
 
 
-def describe(name: str, manifest: dict[str, Any], held_back: Figures) -> str:
+def describe(name: str, manifest: dict[str, Any], held_back: Metrics) -> str:
     training, at_threshold = manifest["training"], held_back.at(manifest["threshold"])
     data = "\n".join(f"- {line}" for line in training["data"])
     return f"""# Model `{name}`

@@ -18,7 +18,7 @@ import torch
 from ...arrays import Array
 from ...detections import box_overlaps
 from ...errors import InputError, ModelError
-from ...evaluation.metrics import Figures, score
+from ...evaluation.metrics import Metrics, score
 from ...manifest import ModelFolder, check_replaceable, write_model
 from ...settings import Settings
 from ...stages.network import BATCH, Network
@@ -153,7 +153,7 @@ def _adapt(run: Run) -> Store:
     return store
 
 
-def _finish(run: Run, store: Store, parent: ModelFolder | None) -> tuple[dict[str, Any], dict[str, bytes], Figures]:
+def _finish(run: Run, store: Store, parent: ModelFolder | None) -> tuple[dict[str, Any], dict[str, bytes], Metrics]:
     """Fit the SVM to the 8-bit network's own features, then calibrate it and set thresholds on held-back scenes."""
     features = Network(export_stack(run.stack, None), Settings())
     held_back = Scenes(run.scenes.sources, f"{run.scenes.name} held back", held_back=True, empty_share=0.15)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from ...arrays import Array
-from ...evaluation.metrics import Figures
+from ...evaluation.metrics import Metrics
 from ..svm import calibrated, fit_svm
 from .samples import Describer, Example, Sample, all_windows, described, detection_figures
 
@@ -34,7 +34,7 @@ class Classifier:
     weights: Array
     bias: float
     threshold: float
-    held_back: Figures
+    held_back: Metrics
 
     def scores(self, features: Array) -> Array:
         return expit(features @ self.weights + self.bias)
@@ -45,6 +45,6 @@ def fit_classifier(features: Array, is_body: Array, describe: Describer, held_ba
     tried = described(all_windows(held_back), describe)
     fits = [example.overlaps(example.windows).max(axis=0, initial=0) >= 0.5 for example in held_back]
     weights, bias = calibrated(fit_svm(features, is_body, COMPONENTS, PENALTY), tried, np.concatenate(fits))
-    figures = detection_figures(held_back, expit(tried @ weights + bias))
-    f1 = 2 * figures.hits / (figures.hits + figures.false_alarms + figures.people)
-    return Classifier(weights, bias, round(float(figures.thresholds[f1[1:].argmax()]), 3), figures)
+    metrics = detection_figures(held_back, expit(tried @ weights + bias))
+    f1 = 2 * metrics.true_positives / (metrics.true_positives + metrics.false_positives + metrics.people)
+    return Classifier(weights, bias, round(float(metrics.thresholds[f1[1:].argmax()]), 3), metrics)

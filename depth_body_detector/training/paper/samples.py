@@ -15,7 +15,7 @@ from ...arrays import Array
 from ...camera import Camera
 from ...detections import box_overlaps
 from ...errors import InputError
-from ...evaluation.metrics import Figures, match, score
+from ...evaluation.metrics import Metrics, match, score
 from ...frame import Frame
 from ...io.coco import read_labelled_set
 from ...io.faults import error_context
@@ -109,7 +109,7 @@ def non_body_windows(examples: Iterable[Example], rng: np.random.Generator) -> l
     return [samples[index] for index in rng.permutation(len(samples))]
 
 
-def detection_figures(examples: Sequence[Example], scores: Array) -> Figures:
+def detection_figures(examples: Sequence[Example], scores: Array) -> Metrics:
     """Suppress and score, given one score for each of `all_windows`."""
     matches, ends = [], np.cumsum([len(example.windows) for example in examples])
     for example, own in zip(examples, np.split(scores, ends[:-1]), strict=True):
