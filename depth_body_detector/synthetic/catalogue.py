@@ -1,4 +1,4 @@
-"""Which things stand where, and how often."""
+"""Which props stand where, and how often."""
 
 from __future__ import annotations
 
@@ -66,6 +66,16 @@ FREE_STANDING: dict[Family, float] = {
     objects.slats: 1.2,
     objects.plush: 0.5,
     objects.scooter: 0.7,
+    objects.cart: 0.7,
+}
+# From above, these are the blobs that are not people.
+UNDER_CEILINGS = FREE_STANDING | {
+    objects.animal: 6,
+    objects.cart: 5,
+    furniture.trolley: 3,
+    objects.luggage: 3,
+    objects.vessel: 4,
+    furniture.door: 2,
 }
 # Never trained on, to measure generalisation.
 UNSEEN_PROPS: dict[Family, float] = {objects.bicycle: 1, objects.cello: 1, objects.hydrant: 1, objects.pram: 1}

@@ -236,6 +236,23 @@ def animal(rng: Rng) -> Parts:
     return [blob((length * 1.1, length * 0.35, length * 0.4), (0, 0, height), 0.8), head, *paws]
 
 
+def cart(rng: Rng) -> Parts:
+    """A shopping cart or a wheeled bin, with its load."""
+    width, length, height = rng(0.4, 0.6), rng(0.5, 1.0), rng(0.7, 1.05)
+    corners = [(x * width / 2, y * length / 2) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1))]
+    frame = [rod((x, y, height), (0.8 * x, y, 0), 0.015) for x, y in corners[:4]]
+    rim = [rod((*start, height), (*end, height), 0.02) for start, end in pairwise(corners)]
+    load = [
+        blob(
+            rng.normals(3).clip(-1.5, 1.5) * 0.08 + 0.3,
+            (rng.normal(0.08), rng(-0.3, 0.3) * length, rng(0.5, height + 0.1)),
+            rng(0.3, 1),
+        )
+        for _ in range(rng.randint(0, 5))
+    ]
+    return [block((0.9 * width, length, rng.log_uniform(0.03, 0.5)), bottom=0.4), *frame, *rim, *load]
+
+
 def car(rng: Rng) -> Parts:
     wheels = [wheel((x, y, 0.32), 0.32, 0.1) for x in (-0.8, 0.8) for y in (-1.3, 1.3)]
     return [blob((1.75, 4.2, 0.75), (0, 0, 0.6), 0.3), blob((1.5, rng(2, 3), 0.9), (0, 0.3, rng(1, 1.3)), 0.5), *wheels]

@@ -17,6 +17,14 @@ from .rng import Rng
 PELVIS, WAIST, CHEST, NECK, HEAD = range(5)
 HIPS, COLLARS = (5, 12), (8, 15)
 SKIN, TOP, TROUSERS, SHOES = range(4)
+# The kit's joints that are keypoints, in the order of KEYPOINTS after the five of the face.
+LIMB_KEYPOINTS = [
+    first + step for joints, steps in ((COLLARS, (1, 2, 3)), (HIPS, (0, 1, 2))) for step in steps for first in joints
+]
+# The nose, eyes and ears, from the middle of the head's bounding box and in shares of its size.
+FACE = np.array([(0, -0.5, -0.16), (0.18, -0.38, 0.01), (-0.18, -0.38, 0.01), (0.47, 0.1, -0.07), (-0.47, 0.1, -0.07)])
+HEADWEAR = {"bald": 1, "short": 6, "long": 3.5, "tied": 1.5, "hat": 1, "hood": 0.6, "mane": 0.6, "shawl": 0.4}
+NECKLESS = {"hood": 1.0, "mane": 1.0, "shawl": 1.0, "long": 0.5, "short": 0.7}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +37,8 @@ class Figure:
     head: Array  # (3,)
     hands: Array | None = None  # (2, 3); not known for a scanned figure
     seat: float = 0.0  # height of the underside of the hips
+    joints: Array | None = None  # (K, 3) in the order of KEYPOINTS; not known for a scanned figure
+    facing: Array | None = None  # (3,) the unit vector out of the chest
 
 
 @cache
@@ -51,7 +61,9 @@ def _kit() -> dict[str, Array]:
 class Person:
     """One body in one outfit, which can take any pose."""
 
-    def __init__(self, rng: Rng, *, child: bool = False, coat: bool | None = None) -> None:
+    def __init__(
+        self, rng: Rng, *, child: bool = False, coat: bool | None = None, headwear: dict[str, float] = HEADWEAR
+    ) -> None:
         kit = _kit()
         first, second = rng.choices(np.flatnonzero(kit["is_child"] == child), k=2)
         mix, build = rng(0, 0.5), np.array([rng(0.93, 1.15), rng(0.93, 1.2), 1]) * rng(0.96, 1.04)
@@ -67,7 +79,13 @@ class Person:
         # A hem is the share of the way from the hips to the ankles that a garment hangs.
         self.hem = rng(0.25, 0.75) if coat else rng.weighted({0: 5, rng(0.08, 0.22): 4, rng(0.3, 1.0): 1})
         self.flare, self.drape_seed = rng(0, 0.07), rng.getrandbits(32)
-        self.worn = [(HEAD, mesh) for mesh in self._headwear(rng, vertices[kit["weights"][:, HEAD] > 0.6], coat)]
+        head = vertices[kit["weights"][:, HEAD] > 0.6]
+        centre, size = (head.min(axis=0) + head.max(axis=0)) / 2, np.ptp(head, axis=0)
+        self.face = centre + FACE * size
+        style = "hood" if coat and rng.bernoulli(0.12) else rng.weighted(headwear)
+        self.worn = [(HEAD, mesh) for mesh in self._headwear(rng, style, centre, size)]
+        if style in ("hood", "mane", "shawl"):
+            self.worn.append((NECK, self._cowl(rng, style, centre, size)))
         if rng.bernoulli(0.12):
             size = np.array([rng(0.26, 0.38), rng(0.14, 0.3), rng(0.35, 0.55)]) * self.stature / 1.7
             self.worn.append((CHEST, blob(size, self.joints[CHEST] + (0, 0.09 + size[1] / 2, rng(-0.02, 0.1)), 0.6)))
@@ -76,11 +94,9 @@ class Person:
             self.worn.append((CHEST, blob(size, self.joints[NECK] + (0, rng(0, 0.04), rng(-0.02, 0.03)))))
 
     @staticmethod
-    def _headwear(rng: Rng, head: Array, coat: bool) -> list[Mesh]:
-        centre, size = (head.min(axis=0) + head.max(axis=0)) / 2, np.ptp(head, axis=0)
+    def _headwear(rng: Rng, style: str, centre: Array, size: Array) -> list[Mesh]:
         crown = centre + (0, 0.012, 0.2 * size[2])
-        styles = {"bald": 1, "short": 6, "long": 3.5, "tied": 1.5, "hat": 1, "hood": 2 if coat else 0.4}
-        style, puff = rng.weighted(styles), rng.log_uniform(0.008, 0.07)
+        puff = rng.log_uniform(0.008, 0.07)
         worn = [] if style == "bald" else [blob(size * (0.98, 0.98, 0.7) + puff, crown, 0.9)]
         if style == "long":
             length = rng(0.24, 0.5)
@@ -97,6 +113,18 @@ class Person:
             )
         return [mesh.crumpled(rng, 0.005, 25) for mesh in worn]
 
+    def _cowl(self, rng: Rng, style: str, centre: Array, size: Array) -> Mesh:
+        """Hair or cloth that falls from the head onto the shoulders, and hides the neck."""
+        shoulder = self.joints[COLLARS[0] + 1]
+        spread = {"hood": rng(0.6, 1.0), "mane": rng(0.6, 1.1), "shawl": rng(1.0, 1.45)}[style] * shoulder[0]
+        fall = {"hood": rng(0, 0.08), "mane": rng(0.05, 0.3), "shawl": rng(0.1, 0.45)}[style] * self.stature / 1.7
+        head_width, back = size[0] / 2 + rng(0.01, 0.035), centre[1] + 0.045
+        heights = [centre[2] + 0.3 * size[2], centre[2], shoulder[2] + 0.07, shoulder[2], shoulder[2] - fall - 0.01]
+        widths = [0.8 * head_width, head_width, (head_width + spread) / 2, spread, spread * rng(0.7, 1.1)]
+        depths = [0.08, 0.095, 0.1, rng(0.11, 0.14), rng(0.12, 0.16)]
+        centres = np.column_stack([np.zeros(5), np.linspace(back, shoulder[1] + 0.03, 5), heights])
+        return loft(centres, np.column_stack([widths, depths]), 14, 0.9).crumpled(rng, 0.007, 20)
+
     def posed(self, pose: Pose) -> Figure:
         kit, turns, joints = _kit(), self._turns(pose), self.joints.copy()
         for joint, parent in enumerate(kit["parents"][1:], 1):
@@ -112,7 +140,9 @@ class Person:
         origin = np.array([*joints[PELVIS, :2], floor])
         joints -= origin
         hands, seat = joints[[collar + 3 for collar in COLLARS]], joints[PELVIS, 2] - 0.06 * self.stature
-        return Figure(merged(meshes).moved(-origin), self.stature, pose.posture, joints[HEAD], hands, seat)
+        keypoints = np.vstack([self.face @ turns[HEAD].T + shifts[HEAD] - origin, joints[LIMB_KEYPOINTS]])
+        mesh = merged(meshes).moved(-origin)
+        return Figure(mesh, self.stature, pose.posture, joints[HEAD], hands, seat, keypoints, -turns[CHEST][:, 1])
 
     def _turns(self, pose: Pose) -> Array:
         """Each joint's rotation from the rest pose, in the world's axes."""

@@ -41,10 +41,15 @@ ARMS: dict[str, Callable[[Rng], Limb]] = {
     "any": lambda rng: Limb(rng(-40, 170), rng(-10, 90), rng(0, 140), rng(-60, 80)),
     "on_desk": lambda rng: Limb(rng(20, 55), rng(8, 30), rng(45, 85), rng(10, 55)),
     "on_lap": lambda rng: Limb(rng(0, 25), rng(5, 18), rng(35, 75), rng(15, 50)),
+    "waving": lambda rng: Limb(rng(5, 50), rng(35, 100), rng(60, 125), rng(-100, -40)),
+    "pointing": lambda rng: Limb(rng(55, 115), rng(-15, 85), rng(0, 20), rng(0, 30)),
+    "overhead": lambda rng: Limb(rng(130, 178), rng(0, 30), rng(0, 50), rng(0, 40)),
+    "embracing": lambda rng: Limb(rng(-30, 0), rng(45, 85), rng(20, 70), rng(0, 60)),
     "holding": lambda rng: Limb(rng(5, 30), rng(8, 22), rng(60, 95), rng(0, 20)),
 }
 STANDING_ARMS = {"down": 8, "bent": 3, "folded": 1, "on_hip": 1, "behind": 0.6, "to_face": 1, "reaching": 1.2}
 ACTIVE_ARMS = {"spread": 3.0, "raised": 2, "any": 3, "reaching": 1, "down": 1}
+GESTURES = {"waving": 3.0, "pointing": 3, "overhead": 1.5, "reaching": 1.5, "raised": 1}
 SEATED_ARMS = {
     "on_lap": 4,
     "on_desk": 3,
@@ -95,6 +100,21 @@ def active(rng: Rng) -> Pose:
         legs[0] = Limb(rng(-35, 85), rng(0, 40), rng(0, 100))
     pose = _pose(rng, "standing", legs, ACTIVE_ARMS, rng(-4, 10), rng(-12, 25))
     return replace(pose, spine=(pose.spine[0], rng.normal(13), rng.normal(20)))
+
+
+def gesturing(rng: Rng) -> Pose:
+    """Waving, pointing or reaching, mostly with one arm."""
+    hands = [
+        ARMS[rng.weighted(weights)](rng) for weights in (GESTURES, GESTURES if rng.bernoulli(0.25) else STANDING_ARMS)
+    ]
+    rng.shuffle(hands)
+    return replace(rng.choice([standing, standing, walking])(rng), arms=(hands[0], hands[1]))
+
+
+def bowed(rng: Rng) -> Pose:
+    """Over a phone, a book or a sink; from behind, the head hardly shows."""
+    pose = _pose(rng, "standing", [*standing(rng).legs], {"holding": 2, "bent": 1, "down": 1}, rng(0, 8), rng(8, 35))
+    return replace(pose, head=(rng(30, 65), rng.normal(5), rng.normal(10)))
 
 
 def bending(rng: Rng) -> Pose:
@@ -149,6 +169,14 @@ def lying(rng: Rng) -> Pose:
     )
 
 
+def fallen(rng: Rng) -> Pose:
+    """Sprawled, twisted or half propped up."""
+    pose = lying(rng)
+    left, right = (leg._replace(outward=rng(0, 30), bend=leg.bend + rng(0, 25)) for leg in pose.legs)
+    raised = rng(0, 30) * math.cos(math.radians(pose.roll))  # on the back, the torso bends forward to rise
+    return replace(pose, legs=(left, right), spine=(pose.spine[0] + raised, rng.normal(14), rng.normal(18)))
+
+
 def kneeling_upright(rng: Rng) -> Pose:
     legs = [Limb(rng(-3, 12), rng(1, 10), rng(88, 105)) for _ in range(2)]
     return _pose(rng, "kneeling", legs, STANDING_ARMS, 0, rng(-5, 15))
@@ -159,5 +187,7 @@ def lunging(rng: Rng) -> Pose:
     return _pose(rng, "standing", legs, ACTIVE_ARMS, rng(0, 15), rng(-5, 15))
 
 
-UPRIGHT = {standing: 5.0, walking: 5.0, active: 2.0, bending: 1.0}
+# Each pose's posture, as one of POSTURES.
+POSTURE_CLASSES = {"walking": "standing", "bending": "standing", "kneeling": "crouching"}
+UPRIGHT = {standing: 5.0, walking: 5.0, active: 2.0, bending: 1.0, gesturing: 1.0, bowed: 0.6}
 UNSEEN_POSES = {kneeling_upright: 1.0, lunging: 1.0}  # never trained on, to measure generalisation

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import cv2
 import numba
 import numpy as np
 
@@ -13,6 +14,7 @@ from ..arrays import Array
 from ..camera import Camera
 from .meshes import Mesh, rotation
 
+FISHEYE_EDGE = math.radians(62)  # from the axis; a fisheye image is a circle
 NEAR = 0.12  # metres; what is nearer is clipped
 LEVEL_VIEW = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])  # optical axes of a camera that looks along +y
 
@@ -25,10 +27,21 @@ class View:
 
     def project(self, point: Array) -> tuple[float, float, float]:
         """A world point's column and row as shares of the frame, and its depth."""
-        x, y, z = (point - self.pose[:3, 3]) @ self.pose[:3, :3]
-        z = max(z, 1e-6)
-        camera = self.camera
-        return (x / z * camera.fx + camera.cx) / self.shape[1], (y / z * camera.fy + camera.cy) / self.shape[0], z
+        optical = self.optical(point)
+        column, row = self.pixels(optical)
+        return column / self.shape[1], row / self.shape[0], max(optical[2], 1e-6)
+
+    def optical(self, points: Array) -> Array:
+        """(..., 3) world points in the optical frame."""
+        return (points - self.pose[:3, 3]) @ self.pose[:3, :3]
+
+    def pixels(self, optical: Array) -> Array:
+        """(..., 2) columns and rows of points in the optical frame; the first pixel's centre is (0, 0)."""
+        camera, rays = self.camera, optical[..., :2] / np.maximum(optical[..., 2:], 1e-6)
+        if camera.fisheye:
+            slopes = np.linalg.norm(rays, axis=-1, keepdims=True) + 1e-9
+            rays = rays * np.arctan(slopes) / slopes
+        return rays * (camera.fx, camera.fy) + (camera.cx, camera.cy)
 
 
 def camera_pose(position: tuple[float, float, float], pitch: float, roll: float = 0.0, yaw: float = 0.0) -> Array:
@@ -44,22 +57,42 @@ class Surfaces:
     depth: Array  # metres; 0 where there is nothing
     part: Array  # parts are numbered from 1 through all meshes in turn; 0 is the backdrop
     facing: Array  # cosine between the ray and the surface's normal
-    parts: int
+    mesh_of_part: Array  # meshes are numbered from 1, too
+    people: int = 0  # the first meshes are bodies
+
+    @property
+    def parts(self) -> int:
+        return len(self.mesh_of_part)
 
 
 def draw(view: View, meshes: Iterable[Mesh], backdrop: Array | None = None) -> Surfaces:
     """Draw world meshes, in front of or behind a `backdrop` of metres."""
+    if view.camera.fisheye:
+        return _draw_fisheye(view, meshes)
     nearness = np.zeros(view.shape, np.float32)
     if backdrop is not None:
         np.divide(1, backdrop, out=nearness, where=backdrop > 0)
-    part, facing, parts = np.zeros(view.shape, np.int32), np.ones(view.shape, np.float32), 1
+    part, facing, mesh_of_part = np.zeros(view.shape, np.int32), np.ones(view.shape, np.float32), [0]
     lens = (view.camera.fx, view.camera.fy, view.camera.cx, view.camera.cy)
-    for mesh in meshes:
-        _draw_mesh(
-            (mesh.vertices - view.pose[:3, 3]) @ view.pose[:3, :3], mesh.faces, parts, lens, nearness, part, facing
-        )
-        parts += mesh.parts
-    return Surfaces(np.divide(1, nearness, out=np.zeros_like(nearness), where=nearness > 0), part, facing, parts)
+    for number, mesh in enumerate(meshes, 1):
+        _draw_mesh(view.optical(mesh.vertices), mesh.faces, len(mesh_of_part), lens, nearness, part, facing)
+        mesh_of_part += [number] * mesh.parts
+    depth = np.divide(1, nearness, out=np.zeros_like(nearness), where=nearness > 0)
+    return Surfaces(depth, part, facing, np.array(mesh_of_part))
+
+
+def _draw_fisheye(view: View, meshes: Iterable[Mesh]) -> Surfaces:
+    """An ideal equidistant lens, resampled from a wide pinhole image."""
+    camera = view.camera
+    half = int(camera.fx * math.tan(FISHEYE_EDGE)) + 1
+    wide = draw(View(Camera(camera.fx, camera.fx, half, half), (2 * half + 1, 2 * half + 1), view.pose), meshes)
+    rows, columns = np.indices(view.shape, np.float32)
+    x, y = columns - np.float32(camera.cx), rows - np.float32(camera.cy)
+    angles = np.hypot(x, y) / camera.fx + 1e-6
+    stretch = np.where(angles < FISHEYE_EDGE, np.tan(angles) / angles, 99)
+    maps = x * stretch + half, y * stretch + half
+    images = {name: cv2.remap(getattr(wide, name), *maps, cv2.INTER_NEAREST) for name in ("depth", "part", "facing")}
+    return replace(wide, **images)
 
 
 @numba.njit(cache=True, error_model="numpy")

@@ -14,16 +14,16 @@ from .rng import Rng
 from .stage import Spot, Stage
 
 
-def _varied(rng: Rng, mesh: Mesh) -> Mesh:
+def _resized(rng: Rng, mesh: Mesh) -> Mesh:
     size = rng(0.85, 1.15)
     return mesh.moved(turn=np.diag([rng.sign() * size * rng(0.85, 1.15), size * rng(0.85, 1.15), size]))
 
 
 def scatter(stage: Stage, count: int, make: Callable[[Rng], Mesh], near: float = 0.5, far: float = 7.0) -> None:
-    """Free-standing things, also at the edges of the view. A few are toppled, raised or in pairs."""
+    """Free-standing props, also at the edges of the view. A few are toppled, raised or in pairs."""
     rng = stage.rng
     for _ in range(count):
-        mesh = _varied(rng, make(rng))
+        mesh = _resized(rng, make(rng))
         if rng.bernoulli(0.04):
             mesh = mesh.moved((0, mesh.top / 2, 0.15), rotation(x=math.pi / 2))
         radius = 0.75 * mesh.radius
@@ -39,6 +39,8 @@ def scatter(stage: Stage, count: int, make: Callable[[Rng], Mesh], near: float =
 
 
 def _hides_somebody(stage: Stage, spot: Spot, mesh: Mesh) -> bool:
+    if stage.overhead:
+        return False
     eye = stage.view.pose[2, 3]
     for x, y, z in (actor.head for actor in stage.actors):
         share = spot.y / max(y, 0.1)
@@ -76,7 +78,7 @@ def box_room(stage: Stage, least_depth: float = 1.5) -> None:
         if rng.bernoulli(0.93):
             stage.add_prop(block((length + 0.2, 0.1, height), y=0.05), wall)
         for _ in range(min(int(length * crowding + rng.random()), 8)):
-            mesh = _varied(rng, pick(rng, ALONG_WALLS if rng.bernoulli(0.75) else FREE_STANDING))
+            mesh = _resized(rng, pick(rng, ALONG_WALLS if rng.bernoulli(0.75) else FREE_STANDING))
             spot = wall.beside(rng(-0.5, 0.5) * length, -mesh.vertices[:, 1].max() - rng(0, 0.1))
             if stage.is_free(spot, 0.6 * mesh.radius) and (
                 rng.bernoulli(0.2) or not _hides_somebody(stage, spot, mesh)
@@ -84,6 +86,21 @@ def box_room(stage: Stage, least_depth: float = 1.5) -> None:
                 stage.add_prop(mesh, spot, radius=0.4 * mesh.radius)
         for _ in range(rng.randint(0, 3)):
             stage.add_prop(_hung_on_wall(rng), wall.beside(rng(-0.5, 0.5) * length, -0.06), rng(0.9, 1.9))
+
+
+def doorway(stage: Stage) -> None:
+    """A wall with an opening near the spot under the camera, and often an open door."""
+    rng = stage.rng
+    middle, width = Spot(0, 0, rng.angle()).beside(rng.normal(0.3), rng(0.2, 1.3)), rng(0.8, 1.9)
+    height = stage.view.pose[2, 3] + 0.2
+    stage.add_prop(block((width, 0.15, height - 2.05), bottom=2.05), middle)
+    for side in (-1, 1):
+        stage.add_prop(block((3, 0.15, height)), middle.beside(side * (width / 2 + 1.5), 0))
+        along = (middle.beside(side * (width / 2 + 0.15 + 0.3 * step), 0) for step in range(10))
+        stage.footprints += [(spot.x, spot.y, 0.1) for spot in along]
+    if rng.bernoulli(0.6):
+        leaf = middle.beside(-width / 2, 0, rng.sign() * rng(0.6, 2)).beside(0.42, 0)
+        stage.add_prop(block((0.84, 0.045, 2.03)), leaf, radius=0.15)
 
 
 def _hung_on_wall(rng: Rng) -> Mesh:

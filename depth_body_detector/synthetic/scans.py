@@ -35,7 +35,7 @@ class Scans:
     cutouts: Sequence[Path] = ()  # depth pictures of one body on nothing
     silhouettes: Sequence[Path] = ()  # masks of one upright body
 
-    def backdrop(self, rng: Rng, rescale: bool = True) -> tuple[View, Array]:
+    def backdrop(self, rng: Rng, rescale: bool = True, roll: float = 0.0) -> tuple[View, Array]:
         """A room in metres, mirrored and resized at random, and a view whose floor is about the room's."""
         room = rng.choice(self.rooms)
         depth, camera = (
@@ -50,7 +50,11 @@ class Scans:
         pitch, z = -rng(0, 0.3), depth[::8, ::8]
         slopes = (np.arange(len(depth))[::8, None] - camera.cy) / camera.fy
         height = float(np.clip(np.percentile(z * (slopes * math.cos(pitch) - math.sin(pitch)), 98), 0.7, 1.9))
-        return View(camera, depth.shape, camera_pose((0, 0, height), pitch)), depth
+        if roll:
+            turn = cv2.getRotationMatrix2D((camera.cx, camera.cy), math.degrees(roll), 1)
+            border = rng.choice([cv2.BORDER_CONSTANT, cv2.BORDER_REFLECT])
+            depth = cv2.warpAffine(depth, turn, depth.shape[::-1], flags=cv2.INTER_NEAREST, borderMode=border)
+        return View(camera, depth.shape, camera_pose((0, 0, height), pitch, roll)), depth
 
     def shape(self, rng: Rng) -> Mesh:
         """Something real, cut out along its own outline and resized to anything from a bag to a wardrobe."""

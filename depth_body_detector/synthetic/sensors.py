@@ -7,11 +7,13 @@ so that a recording can keep the first and renew the second.
 from __future__ import annotations
 
 from collections.abc import Callable
+from statistics import NormalDist
 
 import cv2
 import numpy as np
 
 from ..arrays import Array
+from .people import TROUSERS
 from .raster import Surfaces
 from .rng import Rng
 
@@ -49,6 +51,31 @@ class Exposure:
         limits = np.where(darkness > 2.4 - 2 * share, style.normals(self.surfaces.parts) - 0.2, 3.6 - share)
         self.lost |= self.ragged > limits.astype(np.float32).take(self.surfaces.part)
 
+    def lose_dark_clothes(self) -> None:
+        """Black cloth drops out in patches, or a whole garment does. So does some upholstery."""
+        style, surfaces = self.style, self.surfaces
+        limits = np.full(surfaces.parts, 9, np.float32)
+        for mesh in range(1, surfaces.mesh_of_part[-1] + 1):
+            if not style.bernoulli(0.8 if mesh <= surfaces.people else 0.2):
+                continue
+            parts = np.flatnonzero(surfaces.mesh_of_part == mesh)
+            if style.bernoulli(0.6):
+                limits[parts] = _limit_for(style(0.2, 0.72))
+            else:
+                for index, part in enumerate(parts):
+                    if style.bernoulli(0.7 if index == TROUSERS else 0.2):
+                        limits[part] = style(-3.5, -0.3)
+        self.lost |= self.field(style.log_uniform(3, 36) * self.focal / 280) > limits.take(surfaces.part)
+
+    def dazzle(self) -> None:
+        """Sunlight or another camera drowns the signal in specks, and gives some false readings."""
+        style, grain = self.style, self.style.log_uniform(1, 6)
+        uneven = style(0, 0.5) * style.field(self.depth.shape, 60)
+        false = self.field(grain) > _limit_for(style.log_uniform(0.003, 0.1))
+        guesses = style.log_uniform(0.4, 8) * np.exp(style.choice([0, 0.3, 0.8]) * self.field(style(1, 12)))
+        self.depth = np.where(false, guesses, self.depth)
+        self.lost = (self.lost & ~false) | (self.field(grain) + uneven > _limit_for(style(0.1, 0.65)))
+
     def lose_grazing(self, cosine: float) -> None:
         self.lost |= self.surfaces.facing < cosine * (1 + 0.4 * self.ragged) * np.minimum(0.4 + 0.2 * self.depth, 1.5)
 
@@ -72,6 +99,11 @@ class Exposure:
         """As drivers' filters do: from the left."""
         sources = np.maximum.accumulate(np.where(self.lost, 0, np.arange(self.lost.shape[1])), axis=1)
         self.depth, self.lost = np.take_along_axis(self.depth, sources, 1), np.take_along_axis(self.lost, sources, 1)
+
+
+def _limit_for(share: float) -> float:
+    """The value that this share of a noise field exceeds."""
+    return NormalDist().inv_cdf(1 - share)
 
 
 def structured_light(e: Exposure, reach: float) -> None:
@@ -160,9 +192,38 @@ def inpainted(e: Exposure, reach: float) -> None:
         e.depth = np.rint(e.depth / step) * step
 
 
+def learned(e: Exposure, reach: float) -> None:
+    """A network's guess, as phones and neural stereo give: bodies are flat, and melt into what they touch."""
+    style = e.style
+    e.depth = cv2.medianBlur(np.minimum(e.depth, max(12, reach)), 5)
+    e.wobble(style(0.4, 1.6), style(5, 14))
+    sigma = style(1.5, 6) * e.focal / 280
+    logs = cv2.bilateralFilter(np.log(e.depth), 2 * min(int(sigma), 3) + 1, style.log_uniform(0.04, 0.2), sigma)
+    e.depth = np.exp(logs + style(0.003, 0.025) * e.field(style(15, 60)))
+    e.blur(style.log_uniform(0.6, 3) * min(e.focal / 280, 4 / reach))
+
+
 def ideal(e: Exposure, reach: float) -> None:
     """A simulator's camera."""
     e.lose_out_of_range(0.1, max(10, reach))
+
+
+def in_sunlight(e: Exposure, reach: float) -> None:
+    e.style.weighted(SENSORS)(e, reach)
+    e.dazzle()
+
+
+def on_dark_clothes(e: Exposure, reach: float) -> None:
+    e.style.weighted(SENSORS)(e, reach)
+    e.lose_dark_clothes()
+
+
+def straightened(e: Exposure, reach: float) -> None:
+    """An image that was turned in software has blank corners."""
+    e.style.weighted(SENSORS)(e, reach)
+    rows, columns = e.lost.shape
+    turn = cv2.getRotationMatrix2D((columns / 2, rows / 2), e.style(-50, 50), 1)
+    e.lost |= cv2.warpAffine(np.ones((rows, columns), np.uint8), turn, (columns, rows)) == 0
 
 
 Sensor = Callable[[Exposure, float], None]

@@ -1,20 +1,22 @@
-"""People as robots meet them. Each situation chooses a camera and puts its people, with their props, on the stage."""
+"""People as robots meet them. Each function puts its people, with their props, on the stage."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from . import furniture, objects, poses
-from .meshes import blob, block, box, merged, rod, rotation
-from .people import Figure, Person
+from .meshes import Mesh, blob, block, box, merged, rod, rotation, sheet
+from .people import NECKLESS, Figure, Person
 from .rng import Rng
 from .stage import Spot, Stage
 
 Reach = tuple[float, float]  # nearest and farthest, in metres
+Populate = Callable[[Stage, str, Reach], None]
 
 
 def anybody(rng: Rng) -> Person:
@@ -33,7 +35,7 @@ def place(stage: Stage, figure: Figure, kind: str, reach: Reach, radius: float =
     return spot
 
 
-def _some(make: Callable[[Rng], Figure], most: int = 3, radius: float = 0.22) -> Callable[[Stage, str, Reach], None]:
+def some(make: Callable[[Rng], Figure], most: int = 3, radius: float = 0.22) -> Populate:
     def populate(stage: Stage, kind: str, reach: Reach) -> None:
         for _ in range(stage.rng.randint(1, most)):
             place(stage, make(stage.rng), kind, reach, radius)
@@ -41,9 +43,11 @@ def _some(make: Callable[[Rng], Figure], most: int = 3, radius: float = 0.22) ->
     return populate
 
 
-def _seat(stage: Stage, spot: Spot, kind: str, hands: dict[str, float] = poses.SEATED_ARMS) -> None:
+def _seat(
+    stage: Stage, spot: Spot, kind: str, hands: dict[str, float] = poses.SEATED_ARMS, person: Person | None = None
+) -> None:
     rng = stage.rng
-    figure = anybody(rng).posed(poses.sitting(rng, hands))
+    figure = (person or anybody(rng)).posed(poses.sitting(rng, hands))
     height = max(figure.seat, rng(0.4, 0.47))
     stage.add_person(figure, spot, kind, height - figure.seat, 0.33)
     stage.add_prop(merged(furniture.chair(rng, height)), spot.beside(0, -rng(0.03, 0.1), rng.normal(0.12)))
@@ -151,7 +155,7 @@ def in_crowds(stage: Stage, kind: str, reach: Reach) -> None:
                 if rng.bernoulli(0.6)
                 else spot.beside(rng.normal(0.2), rng(0.45, 0.8))
             )
-            if spot.y > 0.7 and stage.is_free(spot, 0.2):
+            if (stage.overhead or spot.y > 0.7) and stage.is_free(spot, 0.2):
                 stage.add_person(upright(rng), spot, kind)
 
 
@@ -227,7 +231,7 @@ def behind_counters(stage: Stage, kind: str, reach: Reach) -> None:
 
 def lying_down(stage: Stage, kind: str, reach: Reach) -> None:
     rng = stage.rng
-    figure = anybody(rng).posed(poses.lying(rng))
+    figure = anybody(rng).posed(rng.choice([poses.lying, poses.fallen])(rng))
     if spot := stage.find_spot(*reach, 0.85, 0.4):
         lift = rng(0.35, 0.6) if stage.view.pose[2, 3] > 1 and rng.bernoulli(0.25) else 0.0
         stage.add_person(figure, spot, kind, lift, 0.85)
@@ -247,47 +251,79 @@ def tabletop(stage: Stage, kind: str, reach: Reach) -> None:
         stage.add_prop(mesh, spot.beside(rng(-0.6, 0.6), rng(-0.4, 0.4) * depth, rng.normal(0.8)), height)
 
 
-@dataclass(frozen=True)
-class Situation:
-    weight: float
-    populate: Callable[[Stage, str, Reach], None]
-    reach: Reach = (0.8, 6.0)
-    camera_height: tuple[float, float] | None = None  # None: anywhere that cameras are mounted
-    aim: float | None = 1.0  # the height that the camera looks at; None: it is about level
+def at_arms_length(stage: Stage, kind: str, reach: Reach) -> None:
+    """Somebody passes just before the camera, often cut by the edge of the image."""
+    rng, view = stage.rng, stage.view
+    y = rng(*reach)
+    edge = view.shape[1] / 2 / view.camera.fx * y
+    x = rng.sign() * (edge + rng(-0.2, 0.08)) if rng.bernoulli(0.45) else rng(-0.8, 0.8) * edge
+    spot = Spot(x, y, rng.angle())
+    figure = anybody(rng).posed(rng.weighted({poses.walking: 5, poses.standing: 4, poses.bowed: 0.5})(rng))
+    stage.add_person(figure, spot.facing_camera(rng.normal(0.3)) if rng.bernoulli(0.3) else spot, kind)
 
 
-SITUATIONS = {
-    "standing": Situation(16, _some(upright, 4), (0.6, 6.5)),
-    "seated": Situation(6, on_chairs, (0.8, 5.5), aim=0.8),
-    "behind_desk": Situation(9, at_desks, (0.8, 5), (0.75, 2.3)),
-    "in_rows": Situation(4, in_rows, (1, 4.5), (1.0, 2.6)),
-    "on_sofa": Situation(5, on_sofas, (1.2, 5), aim=0.7),
-    "against_wall": Situation(5, against_walls, (1, 5.5)),
-    "behind_counter": Situation(2.5, behind_counters, (1.6, 5), (0.9, 2.3)),
-    "crowd": Situation(9, in_crowds, (1, 7)),
-    "carrying": Situation(5, carrying, (1, 6)),
-    "coat": Situation(3, _some(lambda rng: upright(rng, Person(rng, coat=True)))),
-    "crouching": Situation(
-        4,
-        _some(lambda rng: anybody(rng).posed(rng.choice([poses.crouching] * 2 + [poses.on_the_floor])(rng)), 2, 0.4),
-        (1, 5),
-        aim=0.5,
-    ),
-    "lying": Situation(6.5, lying_down, (1.4, 4.2), (0.4, 2.4), 0.2),
-    "wheelchair": Situation(2.5, in_wheelchairs, (1, 5.5), aim=0.8),
-    "child": Situation(3, _some(lambda rng: upright(rng, Person(rng, child=True))), (0.8, 5), aim=0.7),
-    "legs_only": Situation(
-        4,
-        _some(lambda rng: Person(rng).posed(rng.choice([poses.standing, poses.walking])(rng))),
-        (0.7, 2.2),
-        (0.15, 0.3),
-        None,
-    ),
-    "close_up": Situation(4, close_up, (0.5, 1.0), (1.0, 1.7), None),
-    "far": Situation(3, _some(upright, 4), (6, 8.5), (0.6, 2.2)),
-    "tabletop": Situation(3, tabletop, (0.3, 1.6), (1.0, 1.7), 0.85),
-    "nobody": Situation(15, lambda *_: None, (0.6, 4), aim=0.8),
-}
-UNSEEN_SITUATION = Situation(
-    0, _some(lambda rng: anybody(rng).posed(rng.weighted(poses.UNSEEN_POSES)(rng)), 2, 0.4), (1, 5)
-)
+def without_necks(stage: Stage, kind: str, reach: Reach) -> None:
+    """From behind, with a hood, long hair, a shawl or a bowed head."""
+    rng = stage.rng
+    for _ in range(rng.randint(1, 2)):
+        if spot := stage.find_spot(*reach, 0.25):
+            person, spot = (
+                Person(rng, coat=rng.bernoulli(0.4), headwear=NECKLESS),
+                spot.facing_camera(math.pi + rng.normal(0.6)),
+            )
+            if rng.bernoulli(0.25):
+                _seat(stage, spot, kind, person=person)
+            else:
+                pose = rng.weighted({poses.bowed: 4, poses.standing: 3, poses.walking: 2, poses.bending: 1})(rng)
+                stage.add_person(person.posed(pose), spot, kind)
+
+
+def touching(stage: Stage, kind: str, reach: Reach) -> None:
+    """Side by side at one distance: shoulder to shoulder, arm in arm or face to face."""
+    rng = stage.rng
+    if not (spot := stage.find_spot(*reach, 0.5)):
+        return
+    spot, face_to_face = spot.facing_camera(rng.choice([0, math.pi]) + rng.normal(0.3)), rng.bernoulli(0.25)
+    for number in range(2 if face_to_face else rng.randint(2, 3)):
+        pose = rng.choice([poses.standing, poses.walking])(rng)
+        if rng.bernoulli(0.3):
+            pose = replace(pose, arms=poses.arms(rng, {"holding" if face_to_face else "embracing": 1, "down": 1}))
+        turn = (0.5 - number) * math.pi * face_to_face + rng.normal(0.25)
+        stage.add_person(anybody(rng).posed(pose), spot.beside(0, rng.normal(0.05), turn), kind)
+        spot = spot.beside(rng(0.34, 0.52), 0)
+
+
+def in_beds(stage: Stage, kind: str, reach: Reach) -> None:
+    """Under a duvet, which counts as their clothing where they lift it. A third of the beds are only unmade."""
+    rng = stage.rng
+    if not (spot := stage.find_spot(*reach, 0.9, 0.8)):
+        return
+    width, height = rng(0.9, 1.7), rng(0.35, 0.65)
+    figure = anybody(rng).posed(poses.lying(rng))
+    spot = spot.facing_camera(rng.normal(1.2)) if rng.bernoulli(0.7) else spot
+    top = figure.head[1] + 0.3
+    frame = [blob((width, 2.05, height), (0, top - 1, height / 2), 0.2), block((width, 0.06, rng(0.6, 1.2)), y=top)]
+    pillow = blob((rng(0.5, 0.8), 0.4, rng(0.1, 0.2)), (figure.head[0], top - 0.25, height + 0.02), 0.7)
+    occupied = rng.bernoulli(0.67)
+    under = figure.mesh if occupied else merged(objects.heap(rng)).moved(turn=np.diag([1, 1, rng(0.05, 0.4)]))
+    lifted, flat = _duvet(rng, under, width, top - 2, figure.head[1] - rng(0.1, 0.55))
+    stage.add_prop(merged([*frame, pillow, flat.moved((0, 0, height))]), spot, radius=0.9)
+    if occupied:
+        stage.add_person(replace(figure, mesh=merged([figure.mesh, lifted])), spot, kind, height, 0.9)
+    else:
+        stage.add_prop(lifted, spot, height)
+
+
+def _duvet(rng: Rng, under: Mesh, width: float, foot: float, hem: float) -> tuple[Mesh, Mesh]:
+    """A cover from `foot` to `hem` along y: the part that is lifted by what is under it, and the part that is not."""
+    cell = 0.05
+    x, y = np.meshgrid(np.arange(-width / 2, width / 2 + cell, cell), np.arange(foot, hem, cell))
+    columns, rows = np.rint((under.vertices[:, :2] - (x[0, 0], foot)) / cell).astype(int).T
+    covered = (columns >= 0) & (columns < x.shape[1]) & (rows >= 0) & (rows < len(x))
+    heights = np.zeros(x.shape)
+    np.maximum.at(heights, (rows[covered], columns[covered]), under.vertices[covered, 2])
+    heights = cv2.dilate(heights, np.ones((3, 3), np.uint8))
+    heights = np.maximum(cv2.GaussianBlur(heights, (0, 0), rng(1, 2.5)) * 1.1, 0.9 * heights)
+    cover = sheet(np.dstack([x, y, heights + rng(0.03, 0.08)])).crumpled(rng, rng(0.005, 0.025), 9)
+    is_lifted = heights.ravel()[cover.faces[:, :3]].mean(axis=1) > 0.08
+    return Mesh(cover.vertices, cover.faces[is_lifted]), Mesh(cover.vertices, cover.faces[~is_lifted])
