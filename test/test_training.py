@@ -32,13 +32,17 @@ from depth_body_detector.training.default.losses import gate_loss
 from depth_body_detector.training.default.networks import GateNetwork, StackNetwork
 from depth_body_detector.training.default.packing import packed, unpacked
 from depth_body_detector.training.default.samples import PERSON, harvest, joined
+from depth_body_detector.training.default.shapes import Proposals
 from depth_body_detector.training.default.store import Store
 
 
 @pytest.fixture(scope="module")
 def windows():
     gate = Detector.load().model.gate
-    return [joined(part) for part in zip(*(harvest(render_scene(n), gate, None) for n in range(30)), strict=True)]
+    return [
+        joined(part)
+        for part in zip(*(harvest(render_scene(n), Proposals(), gate, None) for n in range(30)), strict=True)
+    ]
 
 
 def both_ways(name, network, graph, samples):

@@ -15,7 +15,7 @@ from .flags import add_settings, settings_from
 
 # The options that only some recipes take.
 RECIPES = {
-    "default": ("start", "negatives", "cutouts", "silhouettes", "views", "jobs"),
+    "default": ("start", "negatives", "cutouts", "silhouettes", "views", "learning_rate", "jobs"),
     "paper": ("stages",),
     "silhouette": ("depth",),
 }
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     several = {"type": Path, "nargs": "+", "action": "extend", "default": []}
     parser.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="The model folder to write.")
     parser.add_argument("--recipe", choices=RECIPES, default="default", help="The method. Default: default.")
-    parser.add_argument("--from", dest="start", metavar="MODEL", help="Adapt this model, by name or folder.")
+    parser.add_argument("--from", dest="start", metavar="MODEL", help="Fine-tune this model, by name or folder.")
     parser.add_argument("--negatives", metavar="INPUT", help="Recordings with nobody in them.", **several)  # type: ignore[arg-type]
     parser.add_argument("--data", metavar="SET", help="Labelled sets; for silhouettes, folders of masks.", **several)  # type: ignore[arg-type]
     parser.add_argument("--cutouts", type=Path, metavar="FOLDER", help="Depth PNGs of one body each, on zeros.")

@@ -108,8 +108,20 @@ SITUATIONS = {
 }
 EVERYDAY = {name: kind.weight for name, kind in SITUATIONS.items() if name not in ("far", "in_bed")}
 UNDER_A_CEILING = {
-    "standing": 10.0, "crowd": 7, "child": 4, "carrying": 3, "touching": 2, "seated": 2, "behind_desk": 2,
-    "hooded": 1, "crouching": 1, "lying": 1.5, "in_bed": 1, "wheelchair": 0.7, "on_sofa": 0.7, "nobody": 8,
+    "standing": 10.0,
+    "crowd": 7,
+    "child": 4,
+    "carrying": 3,
+    "touching": 2,
+    "seated": 2,
+    "behind_desk": 2,
+    "hooded": 1,
+    "crouching": 1,
+    "lying": 1.5,
+    "in_bed": 1,
+    "wheelchair": 0.7,
+    "on_sofa": 0.7,
+    "nobody": 8,
 }
 NEAR_THE_FLOOR = {"legs_only": 6.0, "standing": 3, "coat": 1, "seated": 1, "child": 0.7, "lying": 0.5, "nobody": 5}
 AT_TABLES = {"behind_desk": 5.0, "in_rows": 1.5, "seated": 2, "on_sofa": 1.5, "standing": 2, "hooded": 1, "nobody": 4}

@@ -17,7 +17,8 @@ RENDERED = "Scenes rendered by this package. Bodies: Anny (NAVER, Apache-2.0), f
 def provenance(sources: Sources, command: str, seed: int, scenes: int, parent: ModelFolder | None) -> dict[str, Any]:
     data = parent.manifest["training"]["data"] if parent else [RENDERED]
     data = [*data, *(line for path in sources.paths for line in _credits(path))]
-    return {"command": command, "seed": seed, "scenes": scenes, "data": list(dict.fromkeys(data))}
+    before = [*parent.manifest["training"].get("before", []), parent.manifest["training"]["command"]] if parent else []
+    return {"command": command, "seed": seed, "scenes": scenes, "before": before, "data": list(dict.fromkeys(data))}
 
 
 def _credits(path: Path) -> list[str]:

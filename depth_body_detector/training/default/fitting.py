@@ -27,13 +27,17 @@ def device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def on_gpu() -> bool:
+    return device().type == "cuda"
+
+
 @dataclass(frozen=True)
 class Phase:
     name: str
     windows: int  # shown to the network in all
     batch: int
     rate: float
-    settled: bool = False  # keep the normalisation statistics of a network that is already trained
+    frozen_norm: bool = False  # keep the batch normalisation statistics of a network that is already trained
 
 
 def fit(
@@ -47,14 +51,13 @@ def fit(
 ) -> None:
     """Train while the `shards` of `supply` arrive. Each joins at a fixed step, so no result depends on timing."""
     steps, supply = max(phase.windows // phase.batch, 1), iter(supply)
-    on_gpu = device().type == "cuda"
-    network.to(device(), memory_format=torch.channels_last).train(not phase.settled)  # type: ignore[call-overload]
+    network.to(device(), memory_format=torch.channels_last).train(not phase.frozen_norm)  # type: ignore[call-overload]
     rate = torch.zeros((), device=device())
     groups = [
-        {"params": [p for p in network.parameters() if (p.ndim > 1) == decays], "weight_decay": 0.03 * decays}
+        {"params": [p for p in network.parameters() if (p.ndim > 1) == decays], "weight_decay": 0.03 if decays else 0}
         for decays in (True, False)
     ]
-    optimiser = torch.optim.AdamW(groups, lr=rate, betas=(0.9, 0.98), fused=on_gpu, capturable=on_gpu)
+    optimiser = torch.optim.AdamW(groups, lr=rate, betas=(0.9, 0.98), fused=True, capturable=on_gpu())
     mean_loss, taken = torch.zeros((), device=device()), 0
 
     def take_shards(step: int) -> None:
@@ -94,7 +97,7 @@ def fit(
 
 def _prepared(step: Callable[[], None]) -> Callable[[], None]:
     """Run a step at rate zero. On a GPU, record it: for so small a network, launching kernels is most of the time."""
-    if device().type != "cuda":
+    if not on_gpu():
         step()
         return step
     torch.backends.cudnn.benchmark = True
@@ -111,6 +114,6 @@ def _prepared(step: Callable[[], None]) -> Callable[[], None]:
 
 @cache
 def _has_bfloat16() -> bool:
-    if device().type == "cuda":
+    if on_gpu():
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())

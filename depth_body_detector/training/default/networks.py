@@ -19,7 +19,8 @@ def encode(depth: Tensor, geometry: Tensor) -> Tensor:
     """
     relative = torch.where(depth > 0, depth - geometry[:, 2, None, None, None], 2 * DEPTH_SPANS[0])
     size = (geometry[:, None, :2, None] * 0.5 - 1).repeat(1, 1, depth.shape[2] // 2, 1).expand_as(depth)
-    return torch.cat([*(relative / span for span in DEPTH_SPANS), depth.sign(), size], dim=1).clamp(-1, 1)
+    channels = [*(relative / span for span in DEPTH_SPANS), depth.sign(), size]
+    return torch.stack([channel[:, 0] for channel in channels], dim=3).clamp_(-1, 1).permute(0, 3, 1, 2)
 
 
 class Layer(nn.Module):
@@ -31,7 +32,20 @@ class Layer(nn.Module):
         self.norm = nn.BatchNorm2d(outputs)
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.norm(self.conv(features)).clamp(0, CEILING)
+        return nn.functional.hardtanh(self.unclipped(features), 0, CEILING, inplace=True)
+
+    def unclipped(self, features: Tensor) -> Tensor:
+        if self.training:
+            return self.norm(self.conv(features))
+        return nn.functional.conv2d(features, *self.folded(), self.conv.stride, self.conv.padding)
+
+    def folded(self) -> tuple[Tensor, Tensor]:
+        """The weight and bias of one convolution that also does the batch normalisation, with frozen statistics."""
+        norm = self.norm
+        assert norm.running_mean is not None
+        assert norm.running_var is not None
+        gain = norm.weight * (norm.running_var + norm.eps).rsqrt()
+        return self.conv.weight * gain[:, None, None, None], norm.bias - norm.running_mean * gain
 
 
 def chain(inputs: int, *steps: tuple[int, int]) -> nn.Sequential:
@@ -78,8 +92,8 @@ class StackNetwork(nn.Module):
     def forward(self, depth: Tensor, geometry: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         fine = self.cnn1_fine(encode(depth, geometry))
         coarse = nn.functional.interpolate(self.cnn1_coarse(fine), scale_factor=2.0)
-        rebuilt = self.inversion.norm(self.inversion.conv(torch.cat([fine, coarse.to(fine.dtype)], dim=1)))
-        features = self.cnn2(rebuilt.clamp(0, CEILING)).flatten(1)
+        rebuilt = self.inversion.unclipped(torch.cat([fine, coarse.to(fine.dtype)], dim=1))
+        features = self.cnn2(nn.functional.hardtanh(rebuilt, 0, CEILING)).flatten(1)
         with torch.autocast(depth.device.type, enabled=False):
             outputs = self.head(features.float())
             # Not clipped here, so that a pixel that is far wrong still has a gradient.

@@ -14,11 +14,11 @@ from ...stages.windows import Windows
 from ...synthetic.rng import Rng
 from ...synthetic.scenes import Scene
 from .packing import packed
-from .shapes import BODY_SHAPE, CANDIDATES, GATE_SHAPE, GATE_WINDOWS, STACK_SHAPE
+from .shapes import BODY_SHAPE, GATE_SHAPE, STACK_SHAPE, Proposals
 
 # Parallel arrays: packed depth, geometry, role, box; for the gate `offset`; for the stack `body`.
 Samples = dict[str, Array]
-BACKGROUND, PERSON, IGNORED = 0, 1, 2  # roles; an unclear window teaches its box and body, but no score
+BACKGROUND, PERSON, IGNORED = 0, 1, 2  # roles; an ignored window teaches its box and body, but no score
 GLIMPSE = 0.06  # less of a body than this share is not a person to report
 MAX_NEGATIVES = 7  # stack windows a scene, the gate's likeliest
 EASY_SHARE = 0.3  # of the windows that the gate already rejects, this many are kept
@@ -29,10 +29,10 @@ def joined(parts: Sequence[Samples]) -> Samples:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def harvest(scene: Scene, gate: Gate | None, rng: Rng | None) -> tuple[Samples, Samples]:
+def harvest(scene: Scene, proposals: Proposals, gate: Gate | None, rng: Rng | None) -> tuple[Samples, Samples]:
     """Windows for the gate and for the stack. `rng` jitters them; without it, they are what the detector sees."""
     frame = Frame(scene.depth, scene.camera)
-    first = GATE_WINDOWS(frame, *CANDIDATES(frame))
+    first = proposals(frame)
     depth = first.cut(frame, GATE_SHAPE)
     owners, touched = _owners_of_centres(scene, first, depth)
     for_gate = _samples(scene, frame, first, depth, owners)

@@ -7,13 +7,13 @@ from torch import Tensor
 
 from .augmentation import augmented
 from .losses import Batch
-from .samples import BACKGROUND, Samples
+from .samples import BACKGROUND, PERSON, Samples
 
-USUAL_DIFFICULTY = 0.1  # of people, and of things not yet tried
+UNTRIED = 0.15  # the difficulty of a window that has not been drawn yet
 
 
 class Store:
-    """When it is full, the oldest windows make room. Things that fool the network are drawn more often."""
+    """When it is full, the oldest windows make room. Hard examples are drawn more often."""
 
     def __init__(self, capacity: int, device: torch.device) -> None:
         self._capacity, self._device, self.added = capacity, device, 0
@@ -29,7 +29,7 @@ class Store:
             if name not in self._columns:
                 self._columns[name] = values.new_empty((self._capacity, *values.shape[1:]))
             self._columns[name][places] = values
-        self._difficulty[places] = USUAL_DIFFICULTY
+        self._difficulty[places] = UNTRIED
         self.added += count
         self._filled.fill_(min(self.added, self._capacity))
 
@@ -45,5 +45,7 @@ class Store:
         return places, augmented({name: values[places] for name, values in self._columns.items()})
 
     def note(self, places: Tensor, logits: Tensor) -> None:
-        is_thing = self._columns["role"][places] == BACKGROUND
-        self._difficulty[places] = torch.where(is_thing, 0.06 + logits.detach().sigmoid(), USUAL_DIFFICULTY)
+        role, scores = self._columns["role"][places], logits.detach().sigmoid()
+        # An easy person still has a box and a body to teach, so outranks an easy negative.
+        missed = 0.08 + 0.3 * (1 - scores) * (role == PERSON)
+        self._difficulty[places] = torch.where(role == BACKGROUND, 0.06 + scores, missed)

@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 from ...atomic import replacing
 from ...depth import to_millimetres
 from ...detector import Detector
-from ...errors import InputError
+from ...errors import BlindFrameError, InputError
 from ...evaluation.metrics import Matches, match
 from ...settings import Settings
 from ...stages.gate import Gate
@@ -30,6 +30,7 @@ from ...synthetic.rng import Rng
 from ...synthetic.scenes import Scene, render_scene
 from . import real_data
 from .samples import Samples, harvest, joined
+from .shapes import Proposals
 
 Result = TypeVar("Result")
 SHARD = 250  # scenes in one task
@@ -43,7 +44,7 @@ class Scenes:
     sources: real_data.Sources
     name: str  # the seed
     held_back: bool = False
-    empty_share: float = 0.07  # real frames without people, as they were recorded
+    empty_share: float = 0.05  # real frames without people, as they were recorded
     labelled_share: float = 0.15
 
     def __call__(self, numbers: range) -> Iterator[Scene]:
@@ -60,7 +61,7 @@ class Scenes:
                 yield render_scene(f"{self.name} {number}", scans=real.scans)
 
 
-def cut_windows(scenes: Scenes, gate_graph: bytes | None, folder: Path, numbers: range) -> Path:
+def cut_windows(scenes: Scenes, proposals: Proposals, gate_graph: bytes | None, folder: Path, numbers: range) -> Path:
     """Write a shard's windows, unless an interrupted run has done so."""
     path = folder / f"{scenes.name} {numbers.start}.safetensors"
     if path.exists():
@@ -70,7 +71,7 @@ def cut_windows(scenes: Scenes, gate_graph: bytes | None, folder: Path, numbers:
     harvests = []
     for scene in scenes(numbers):
         with suppress(InputError):  # rescaling can carry a real frame out of reach
-            harvests.append(harvest(scene, gate, rng))
+            harvests.append(harvest(scene, proposals, gate, rng))
     parts = (joined(part) for part in zip(*harvests, strict=True))
     with replacing(path) as draft:
         save_file(
@@ -91,8 +92,9 @@ def judge(scenes: Scenes, models: Sequence[Path], numbers: range) -> list[list[M
     detectors, results = [Detector.load(model, min_score=0.02) for model in models], []
     for scene in scenes(numbers):
         truth = [person.box for person in scene.people], [person.ignored for person in scene.people]
-        answers = [detector.detect(scene.depth, scene.camera) for detector in detectors]
-        results.append([match(found.boxes, found.scores, *truth) for found in answers])
+        with suppress(BlindFrameError):
+            answers = [detector.detect(scene.depth, scene.camera) for detector in detectors]
+            results.append([match(found.boxes, found.scores, *truth) for found in answers])
     return results
 
 
@@ -133,6 +135,6 @@ def start_workers(count: int) -> Iterator[Workers]:
 
 
 def _prepare_worker() -> None:
-    os.nice(10)
+    os.nice(5)
     cv2.setNumThreads(1)
     threadpool_limits(1)
