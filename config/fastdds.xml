@@ -15,6 +15,14 @@
       <userTransports>
         <transport_id>large_shared_memory</transport_id>
       </userTransports>
+      <!-- A participant that misses the first half second of announcements would wait 3 s for the next. -->
+      <builtin>
+        <discovery_config>
+          <initialAnnouncements>
+            <count>30</count>
+          </initialAnnouncements>
+        </discovery_config>
+      </builtin>
     </rtps>
   </participant>
 </profiles>
