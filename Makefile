@@ -2,7 +2,7 @@
 
 demo:
 	@scripts/setup demo
-	scripts/with-ros python -m depth_body_detector.ros.demo --out out/demo.gif
+	scripts/with-ros python -m depth_body_detector.ros.tools.demo --out out/demo.gif
 
 test: setup
 	scripts/with-ros python -m pytest

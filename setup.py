@@ -53,7 +53,7 @@ setup(
         "console_scripts": [
             f"depth-body-detector = {NAME}.cli.main:main",
             f"detector_node = {NAME}.ros.main:main",
-            f"player_node = {NAME}.ros.replay:main",
+            f"player_node = {NAME}.ros.tools.replay:main",
         ]
     },
     zip_safe=False,

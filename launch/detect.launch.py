@@ -2,7 +2,7 @@
 
 from launch.actions import OpaqueFunction
 
-from depth_body_detector.ros.launching import declared_arguments, detector_actions
+from depth_body_detector.ros.tools.launch import declared_arguments, detector_actions
 from launch import LaunchDescription
 
 

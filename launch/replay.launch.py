@@ -8,7 +8,7 @@ from launch_ros.actions import Node
 from depth_body_detector.errors import InputError
 from depth_body_detector.io.schema import number
 from depth_body_detector.manifest import ModelFolder
-from depth_body_detector.ros.launching import (
+from depth_body_detector.ros.tools.launch import (
     PACKAGE,
     REPLAY_ARGUMENTS,
     chosen_texts,

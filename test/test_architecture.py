@@ -19,7 +19,7 @@ INWARD = {
     "synthetic": {"io"},
     "evaluation": {"io", "batch", "silhouette"},
     "training": {"io", "silhouette", "synthetic", "evaluation"},
-    "ros": {"io", "batch", "silhouette", "synthetic", "cli"},
+    "ros": {"io", "synthetic"},
     "cli": {"io", "batch", "silhouette", "synthetic", "evaluation", "training"},
 }
 HOMES = {"rclpy": "ros", "cv_bridge": "ros", "tf2_ros": "ros", "torch": "training", "onnx": "training"}

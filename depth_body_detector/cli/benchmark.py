@@ -17,10 +17,10 @@ from typing import TYPE_CHECKING, Any
 from .. import __version__
 from ..errors import BlindFrameError, InputError
 from ..io.faults import error_context
+from ..io.flags import add_settings, settings_from
 from ..io.options import ReadingSettings
 from ..settings import SettingGroup, setting
 from . import common
-from .flags import add_settings, settings_from
 
 if TYPE_CHECKING:
     from ..evaluation.timing import Frames

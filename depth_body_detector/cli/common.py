@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, TextIO
 
 from ..atomic import replacing
 from ..errors import InputError
+from ..io.flags import add_settings, settings_from
 from ..io.options import ReadingSettings
 from ..manifest import shipped_models
 from ..settings import Settings
-from .flags import add_settings, settings_from
 
 if TYPE_CHECKING:
     from ..batch.status import JobStatus

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..io.flags import add_settings, settings_from
 from ..io.options import BatchSettings
 from . import common
-from .flags import add_settings, settings_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

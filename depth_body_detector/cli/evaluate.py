@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 from .. import __version__
 from ..errors import InputError
 from ..evaluation.options import METRICS, EvaluationSettings
+from ..io.flags import add_settings, settings_from
 from ..io.options import BatchSettings
 from . import common
-from .flags import add_settings, settings_from
 
 if TYPE_CHECKING:
     from ..evaluation.job import EvaluateJob

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
+from ..io.flags import add_settings, settings_from
 from ..settings import SettingGroup, setting
 from .common import needing_extra
-from .flags import add_settings, settings_from
 
 RATE = 30.0  # frames a second
 SIDES = (96, 2048)  # pixels

@@ -7,11 +7,11 @@ import shlex
 from pathlib import Path
 
 from ..errors import InputError
+from ..io.flags import add_settings, settings_from
 from ..io.options import ReadingSettings
 from ..settings import Settings
 from ..training.options import TrainingSettings
 from .common import add_frame_settings, frame_settings, needing_extra
-from .flags import add_settings, settings_from
 
 # The options that only some recipes take.
 RECIPES = {

@@ -14,8 +14,8 @@ from ..io.faults import error_context
 from ..io.frames import given_camera
 from ..io.messages.cloud import camera_from_cloud
 from ..io.options import ReadingSettings, info_topic_beside
-from .endpoints import Follower, poll
 from .options import NodeSettings
+from .subscriptions import Follower, poll
 
 DEFAULT_TOPIC = "depth/camera_info"
 PATIENCE = 0.2  # seconds that a frame waits, once, for the CameraInfo that drivers send just after it

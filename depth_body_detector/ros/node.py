@@ -16,13 +16,13 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.validate_topic_name import validate_topic_name
 
 from ..errors import BlindFrameError, InputError
-from .endpoints import advertise, type_name
-from .health import ERROR, WARN, Health
-from .inbox import QUEUE_DEPTHS, Inbox
+from .diagnostics import ERROR, WARN, Health
+from .frame_queue import QUEUE_DEPTHS, Inbox
 from .options import NODE_NAME, declarations, split
-from .outputs import Outputs
 from .parameters import current_values, declare_all
-from .pipeline import Pipeline
+from .processor import Pipeline
+from .publishers import Outputs
+from .subscriptions import advertise, type_name
 
 TICK = 0.25  # seconds between looks at the publishers
 TICKS_A_STATUS = 4

@@ -58,7 +58,9 @@ def contexts():
 def robot(contexts, monkeypatch):
     from ros_support import Robot
 
-    monkeypatch.setattr("depth_body_detector.ros.inbox.CATCH_UP", 30)  # a busy machine must not look like overload
+    monkeypatch.setattr(
+        "depth_body_detector.ros.frame_queue.CATCH_UP", 30
+    )  # a busy machine must not look like overload
     robot = Robot(*contexts)
     yield robot
     robot.close()

@@ -5,9 +5,9 @@ from ros_support import BEST_EFFORT, FRAME_ID, assert_same, image, info, values
 from depth_body_detector import Camera, Detector
 from depth_body_detector.drawing import draw
 from depth_body_detector.io.messages.image import decode_colour, decode_depth, stamp_ns
-from depth_body_detector.ros.health import OK
-from depth_body_detector.ros.messages import people_in
-from depth_body_detector.ros.outputs import OUTPUTS
+from depth_body_detector.ros.conversions.boxes import people_in
+from depth_body_detector.ros.diagnostics import OK
+from depth_body_detector.ros.publishers import OUTPUTS
 
 KINDS = {output.topic: output.kind for output in OUTPUTS}
 
@@ -65,7 +65,7 @@ def test_nothing_is_computed_for_outputs_without_listeners(robot, scene, monkeyp
         entry._replace(make=lambda result, entry=entry: made.append(entry.topic) or entry.make(result))
         for entry in OUTPUTS
     ]
-    monkeypatch.setattr("depth_body_detector.ros.outputs.OUTPUTS", spied)
+    monkeypatch.setattr("depth_body_detector.ros.publishers.OUTPUTS", spied)
     monkeypatch.setattr("depth_body_detector.detector.body_masks", None)
     robot.start()
     robot.connect(scene)

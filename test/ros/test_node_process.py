@@ -15,7 +15,7 @@ from depth_body_detector.cli.main import main as command
 from depth_body_detector.io.bags.writer import write_bag
 from depth_body_detector.io.messages.image import stamp_ns
 from depth_body_detector.manifest import SHIPPED
-from depth_body_detector.ros.messages import people_in
+from depth_body_detector.ros.conversions.boxes import people_in
 
 CROWD = ROOT.parent / "shared" / "data" / "recordings" / "crowd"
 
@@ -105,7 +105,9 @@ def test_an_idle_node_does_not_spin(robot, scene):
 
 def test_the_demo(robot, tmp_path):
     pytest.importorskip("numba")
-    demo = robot.run(sys.executable, "-m", "depth_body_detector.ros.demo", "--frames=6", f"--out={tmp_path}/demo.gif")
+    demo = robot.run(
+        sys.executable, "-m", "depth_body_detector.ros.tools.demo", "--frames=6", f"--out={tmp_path}/demo.gif"
+    )
     log = demo.communicate(timeout=4 * PATIENCE)[0]
     assert demo.returncode == 0 and "#1 at" in log, log
     with Image.open(tmp_path / "demo.gif") as animation:

@@ -6,8 +6,8 @@ from ros_support import ROOT, assert_same, info
 
 from depth_body_detector import InputError
 from depth_body_detector.ros.options import declarations
-from depth_body_detector.ros.outputs import OUTPUTS
 from depth_body_detector.ros.parameters import check_files_apply, current_values
+from depth_body_detector.ros.publishers import OUTPUTS
 
 lifecycle = pytest.importorskip("lifecycle_msgs.srv")
 interfaces = pytest.importorskip("rcl_interfaces.srv")

@@ -7,8 +7,8 @@ from scipy.spatial.transform import Rotation
 
 from depth_body_detector.io.bags.writer import write_bag
 from depth_body_detector.io.messages.types import header, message
-from depth_body_detector.ros.health import ERROR
-from depth_body_detector.ros.outputs import OUTPUTS
+from depth_body_detector.ros.diagnostics import ERROR
+from depth_body_detector.ros.publishers import OUTPUTS
 
 pytest.importorskip("tf2_ros", reason="needs tf2_ros, which comes only with an installed ROS")
 TFMessage = pytest.importorskip("tf2_msgs.msg").TFMessage
@@ -58,7 +58,7 @@ def test_a_missing_transform_is_reported_and_2d_goes_on(robot, scene, expected, 
 
 
 def test_the_transform_is_that_of_the_images_stamp_even_if_it_comes_late(robot, scene, expected, heard, monkeypatch):
-    monkeypatch.setattr("depth_body_detector.ros.transforms.PATIENCE", 5)
+    monkeypatch.setattr("depth_body_detector.ros.tf.PATIENCE", 5)
     for start in (100.0, 50.0):  # the second time, a bag has looped
         robot.seconds = start
         robot.publishers["/tf"].publish(transform(scene.pose, start))

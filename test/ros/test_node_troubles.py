@@ -15,9 +15,9 @@ from depth_body_detector.camera import ray_image
 from depth_body_detector.io.calibration import calibration_of, calibration_text
 from depth_body_detector.io.messages.image import stamp_ns
 from depth_body_detector.ros import node as node_module
-from depth_body_detector.ros.health import ERROR, OK
-from depth_body_detector.ros.images import POINT_FIELDS
-from depth_body_detector.ros.messages import people_in
+from depth_body_detector.ros.conversions.boxes import people_in
+from depth_body_detector.ros.conversions.images import POINT_FIELDS
+from depth_body_detector.ros.diagnostics import ERROR, OK
 
 messages = pytest.importorskip("sensor_msgs.msg")
 
@@ -227,7 +227,7 @@ def test_the_newest_frame_wins_when_the_detector_is_slow(robot, scene, monkeypat
     robot.connect(scene)
     robot.status()  # by now the node has seen that there is one publisher
     monkeypatch.setattr(Detector, "detect", held_up)
-    monkeypatch.setattr("depth_body_detector.ros.inbox.CATCH_UP", 0.05)
+    monkeypatch.setattr("depth_body_detector.ros.frame_queue.CATCH_UP", 0.05)
     first = robot.send(scene.depth)
     robot.wait(entered.is_set)
     newest = [robot.send(scene.depth[::4, ::4].copy()) for _ in range(12)][-1]

@@ -12,7 +12,7 @@ from tf2_ros import Buffer, TransformException
 
 from ..errors import InputError
 from ..io.messages.image import stamp_ns
-from .endpoints import poll, subscribe, take
+from .subscriptions import poll, subscribe, take
 
 PATIENCE = 0.12  # seconds that a frame waits for transforms that are at most this far behind it
 LEAD = 1.0  # seconds by which a transform may be dated ahead

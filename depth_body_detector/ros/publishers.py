@@ -10,9 +10,9 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
-from . import images, messages
-from .endpoints import advertise
+from .conversions import boxes, images
 from .result import Result
+from .subscriptions import advertise
 
 
 class Output(NamedTuple):
@@ -26,13 +26,13 @@ class Output(NamedTuple):
 
 # The most urgent come first.
 OUTPUTS = (
-    Output("detections", Detection2DArray, messages.detections_2d, 30, needs_depth=False),
-    Output("detections_3d", Detection3DArray, messages.detections_3d, 30),
+    Output("detections", Detection2DArray, boxes.detections_2d, 30, needs_depth=False),
+    Output("detections_3d", Detection3DArray, boxes.detections_3d, 30),
     Output("people_points", PointCloud2, images.people_points, 5, needs_masks=True),
     Output("without_people/camera_info", CameraInfo, images.camera_info, 5),
     Output("without_people/image", Image, images.depth_without_people, 5, needs_masks=True),
     Output("mask", Image, images.mask_image, 5, needs_masks=True),
-    Output("markers", MarkerArray, messages.markers, 5),
+    Output("markers", MarkerArray, boxes.markers, 5),
     Output("debug_image", Image, images.debug_image, 2, needs_depth=False),
 )
 

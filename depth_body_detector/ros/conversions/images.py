@@ -10,12 +10,12 @@ import numpy as np
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
-from ..arrays import Array
-from ..camera import Camera, ray_image
-from ..depth import readings
-from ..drawing import draw
-from ..io.calibration import calibration_of
-from .result import Result
+from ...arrays import Array
+from ...camera import Camera, ray_image
+from ...depth import readings
+from ...drawing import draw
+from ...io.calibration import calibration_of
+from ..result import Result
 
 ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "float32": "32FC1", "float64": "64FC1"}
 POINT_FIELDS = [

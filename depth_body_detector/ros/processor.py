@@ -16,7 +16,7 @@ from ..io.messages.image import decode_depth, stamp_ns
 from ..settings import Settings
 from ..tracking import Tracker
 from .colour import ColourBridge
-from .health import ERROR, Health
+from .diagnostics import ERROR, Health
 from .intrinsics import Intrinsics
 from .options import NodeSettings
 from .result import Placement, Result
@@ -76,7 +76,7 @@ class Pipeline:
 
 def _transforms(node: Node, target_frame: str) -> Any:
     try:
-        from .transforms import Transforms
+        from .tf import Transforms
     except ImportError as error:
         raise InputError(f"target_frame needs the ROS package tf2_ros_py: {error}") from error
     return Transforms(node, target_frame)

@@ -7,10 +7,10 @@ import sys
 import threading
 from pathlib import Path
 
-from ..cli.flags import add_settings, settings_from
-from ..errors import InputError
-from ..io.options import ReadingSettings
-from .process import run
+from ...errors import InputError
+from ...io.flags import add_settings, settings_from
+from ...io.options import ReadingSettings
+from ..process import run
 
 
 def main() -> int:
@@ -20,7 +20,7 @@ def main() -> int:
 def _replay(stop: threading.Event) -> int:
     from rclpy.utilities import remove_ros_args
 
-    from ..io.recordings import open_recording
+    from ...io.recordings import open_recording
     from .player import Player
 
     parser = argparse.ArgumentParser(prog="player_node", description="Play a recording to the detector node.")

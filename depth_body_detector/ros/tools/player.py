@@ -18,16 +18,16 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
-from ..arrays import Array
-from ..camera import Camera
-from ..errors import InputError
-from ..io.bags.reader import Bag, is_bag, parse
-from ..io.bags.recovery import Stored
-from ..io.bags.writer import FRAME_ID
-from ..io.frames import RecordedFrame, Recording
-from ..io.messages.image import stamp_ns
-from ..io.messages.types import ros1_types, ros2_types
-from .images import image_message, info_message
+from ...arrays import Array
+from ...camera import Camera
+from ...errors import InputError
+from ...io.bags.reader import Bag, is_bag, parse
+from ...io.bags.recovery import Stored
+from ...io.bags.writer import FRAME_ID
+from ...io.frames import RecordedFrame, Recording
+from ...io.messages.image import stamp_ns
+from ...io.messages.types import ros1_types, ros2_types
+from ..conversions.images import image_message, info_message
 
 STILLS_INTERVAL = 100_000_000  # nanoseconds between pictures that have no stamps
 START_PATIENCE = 30.0  # seconds for the node to start

@@ -10,12 +10,12 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..atomic import replacing
-from ..errors import InputError
-from .process import run
+from ...atomic import replacing
+from ...errors import InputError
+from ..process import run
 
 if TYPE_CHECKING:
-    from ..arrays import Array
+    from ...arrays import Array
 
 SEED, RATE = 4, 15  # of the recording
 COLOURS = 48  # of the animation
@@ -27,10 +27,10 @@ def main() -> int:
 
 
 def _demo(stop: threading.Event) -> int:
-    from ..drawing import draw
-    from ..io.messages.image import stamp_ns
-    from ..io.recordings import open_recording
-    from .messages import people_in
+    from ...drawing import draw
+    from ...io.messages.image import stamp_ns
+    from ...io.recordings import open_recording
+    from ..conversions.boxes import people_in
     from .player import Player
 
     parser = argparse.ArgumentParser(description=__doc__)
@@ -69,8 +69,8 @@ def _demo(stop: threading.Event) -> int:
 
 
 def _record(folder: Path, frames: int, stop: threading.Event) -> None:
-    from ..io.bags.writer import write_bag
-    from ..synthetic.sequences import render_sequence
+    from ...io.bags.writer import write_bag
+    from ...synthetic.sequences import render_sequence
 
     with write_bag(folder) as bag:
         for index, scene in enumerate(render_sequence(SEED, frames, rate=RATE)):

@@ -15,11 +15,11 @@ from vision_msgs.msg import (
 )
 from visualization_msgs.msg import Marker, MarkerArray
 
-from ..arrays import Array
-from ..detections import Detections
-from ..drawing import PALETTE
-from ..tracking import NO_TRACK, Motion
-from .result import Result
+from ...arrays import Array
+from ...detections import Detections
+from ...drawing import PALETTE
+from ...tracking import NO_TRACK, Motion
+from ..result import Result
 
 CLASS_ID = "person"
 RANGE_NOISE = 0.005  # metres of deviation along the view at 1 m; it grows with the square of the distance

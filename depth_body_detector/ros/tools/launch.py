@@ -17,10 +17,10 @@ from launch.event_handlers import OnProcessIO
 from launch.launch_context import LaunchContext
 from launch_ros.actions import Node
 
-from ..errors import InputError
-from ..io.schema import number
-from .options import MISSPELT, NODE_NAME, declarations
-from .parameters import file_values
+from ...errors import InputError
+from ...io.schema import number
+from ..options import MISSPELT, NODE_NAME, declarations
+from ..parameters import file_values
 
 PACKAGE = "depth_body_detector"
 CONFIG = Path(get_package_share_directory(PACKAGE)) / "config"

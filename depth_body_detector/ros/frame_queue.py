@@ -10,8 +10,8 @@ from typing import Any
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image, PointCloud2
 
-from .endpoints import Follower, Received
-from .health import Health
+from .diagnostics import Health
+from .subscriptions import Follower, Received
 
 QUEUE_DEPTHS: dict[type, int] = {Image: 30, CompressedImage: 60, PointCloud2: 4}
 CATCH_UP = 0.06  # seconds of unbroken work after which the detector counts as slower than the camera
