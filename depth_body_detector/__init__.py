@@ -11,12 +11,24 @@ if TYPE_CHECKING:
     from .detector import Detector
     from .errors import BlindFrameError, InputError, ModelError
     from .pipeline import Pipeline
+    from .skeleton import KEYPOINTS
     from .tracking import Tracker
 
 __version__ = "0.1.0"
-__all__ = ["BlindFrameError", "Camera", "Detections", "Detector", "InputError", "ModelError", "Pipeline", "Tracker"]
+__all__ = [
+    "KEYPOINTS",
+    "BlindFrameError",
+    "Camera",
+    "Detections",
+    "Detector",
+    "InputError",
+    "ModelError",
+    "Pipeline",
+    "Tracker",
+]
 
 _HOMES = {
+    "KEYPOINTS": "skeleton",
     "Camera": "camera",
     "Detections": "detections",
     "Detector": "detector",

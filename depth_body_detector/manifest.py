@@ -18,10 +18,11 @@ from .errors import ModelError
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 SHIPPED = Path(__file__).parent / "models"
+ORIENTATION = "orientation"  # the one shipped model that is no detector
 
 
 def shipped_models() -> list[str]:
-    return sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
+    return sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}") if path.parent.name != ORIENTATION)
 
 
 @dataclass(frozen=True)

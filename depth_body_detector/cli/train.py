@@ -16,6 +16,7 @@ from .common import add_frame_settings, frame_settings, needing_extra
 # The options that only some recipes take.
 RECIPES = {
     "default": ("start", "negatives", "cutouts", "silhouettes", "views", "learning_rate", "jobs"),
+    "orientation": ("negatives", "cutouts", "silhouettes", "views", "learning_rate", "jobs"),
     "paper": ("stages",),
     "silhouette": ("depth",),
 }
@@ -68,12 +69,17 @@ def _flag(name: str) -> str:
 
 
 def _train(args: argparse.Namespace, settings: TrainingSettings, command: str) -> None:
-    if args.recipe == "default":
+    if args.recipe in ("default", "orientation"):
         from ..training.default import real_data
         from ..training.default import recipe as default
+        from ..training.orientation import recipe as orientation
 
         paths = (tuple(args.data), tuple(args.negatives), args.cutouts, args.silhouettes)
-        default.train(args.out, real_data.Sources(*paths, *frame_settings(args)), settings, args.start, command)
+        sources = real_data.Sources(*paths, *frame_settings(args))
+        if args.recipe == "default":
+            default.train(args.out, sources, settings, args.start, command)
+        else:
+            orientation.train(args.out, sources, settings, command)
         return
     common = {
         "out": args.out,

@@ -22,7 +22,7 @@ class Store:
         self._filled = torch.zeros((), device=device)
 
     def add(self, samples: Samples) -> None:
-        count = len(samples["role"])
+        count = len(samples["depth"])
         places = torch.arange(self.added, self.added + count, device=self._device) % self._capacity
         for name, array in samples.items():
             values = torch.from_numpy(array).to(self._device)
