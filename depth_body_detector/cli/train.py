@@ -17,6 +17,7 @@ from .common import add_frame_settings, frame_settings, needing_extra
 RECIPES = {
     "default": ("start", "negatives", "cutouts", "silhouettes", "views", "learning_rate", "jobs"),
     "orientation": ("negatives", "cutouts", "silhouettes", "views", "learning_rate", "jobs"),
+    "keypoints": ("start", "views", "learning_rate", "jobs"),
     "paper": ("stages",),
     "silhouette": ("depth",),
 }
@@ -44,7 +45,11 @@ def run(args: argparse.Namespace) -> int:
             raise InputError(f"{_flag(name)} does not apply to the {args.recipe} recipe")
     if args.recipe != "default" and frame_settings(args) != (Settings(), ReadingSettings()):
         raise InputError(f"the {args.recipe} recipe takes no reading or detector flags; its data must be ready to use")
-    if args.start and not (args.negatives or args.data):
+    if args.recipe == "keypoints" and (args.data or not args.start):
+        raise InputError(
+            "the keypoints recipe learns from rendered people alone, and needs --from: the model to extend"
+        )
+    if args.recipe == "default" and args.start and not (args.negatives or args.data):
         raise InputError("--from needs something to learn: give --negatives or --data")
     with needing_extra("training"):
         _train(args, settings, _command(args))
@@ -80,6 +85,11 @@ def _train(args: argparse.Namespace, settings: TrainingSettings, command: str) -
             default.train(args.out, sources, settings, args.start, command)
         else:
             orientation.train(args.out, sources, settings, command)
+        return
+    if args.recipe == "keypoints":
+        from ..training.keypoints import recipe as keypoints
+
+        keypoints.train(args.out, settings, args.start, command)
         return
     common = {
         "out": args.out,

@@ -75,6 +75,10 @@ def _low(rng: Rng) -> people.Figure:
     return anybody(rng).posed(rng.weighted({poses.crouching: 2, poses.on_the_floor: 1})(rng))
 
 
+def _gesturing(rng: Rng) -> people.Figure:
+    return anybody(rng).posed(rng.choice([poses.gesturing, poses.active])(rng))
+
+
 def _unseen(rng: Rng) -> people.Figure:
     return anybody(rng).posed(rng.weighted(poses.UNSEEN_POSES)(rng))
 
@@ -82,6 +86,7 @@ def _unseen(rng: Rng) -> people.Figure:
 UNSEEN = "unseen"  # its props, room and poses are never trained on
 SITUATIONS = {
     "standing": Kind(10, some(upright, 4), (0.6, 6.5)),
+    "gesturing": Kind(1, some(_gesturing, 3, 0.3), (1, 4.5)),
     "seated": Kind(4, people.on_chairs, (0.8, 5.5), aim=0.8),
     "behind_desk": Kind(7, people.at_desks, (0.8, 5), (0.75, 2.3)),
     "in_rows": Kind(5, people.in_rows, (1, 4.5), (1.0, 2.6)),

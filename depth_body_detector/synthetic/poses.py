@@ -187,7 +187,15 @@ def lunging(rng: Rng) -> Pose:
     return _pose(rng, "standing", legs, ACTIVE_ARMS, rng(0, 15), rng(-5, 15))
 
 
+def recovery_position(rng: Rng) -> Pose:
+    """Between the side and the front, with the upper knee drawn up."""
+    side = rng.sign()
+    legs = (Limb(rng(60, 90), rng(0, 15), rng(70, 100)), Limb(rng(0, 10), 2, rng(0, 15)))[::side]
+    hands = (ARMS["to_face"](rng), Limb(rng(70, 100), 10, rng(60, 90), -90))[::side]
+    return Pose("lying", (legs[0], legs[1]), (hands[0], hands[1]), -90, -side * rng(105, 130))
+
+
 # Each pose's posture, as one of POSTURES.
 POSTURE_CLASSES = {"walking": "standing", "bending": "standing", "kneeling": "crouching"}
 UPRIGHT = {standing: 5.0, walking: 5.0, active: 2.0, bending: 1.0, gesturing: 1.0, bowed: 0.6}
-UNSEEN_POSES = {kneeling_upright: 1.0, lunging: 1.0}  # never trained on, to measure generalisation
+UNSEEN_POSES = {kneeling_upright: 1.0, lunging: 1.0, recovery_position: 1.0}  # never trained on

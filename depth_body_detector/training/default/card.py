@@ -6,7 +6,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ...evaluation.metrics import Metrics
 from ...io.coco import annotations_file
 from ...manifest import ModelFolder
 from .real_data import Sources
@@ -36,24 +35,34 @@ def _credits(path: Path) -> list[str]:
     return lines or [f"`{path.name}`"]
 
 
-def describe(name: str, manifest: dict[str, Any], held_back: Metrics) -> str:
-    training, at_threshold = manifest["training"], held_back.at(manifest["threshold"])
-    data = "\n".join(f"- {line}" for line in training["data"])
-    return f"""# Model `{name}`
+def describe(name: str, manifest: dict[str, Any]) -> str:
+    training = manifest["training"]
+    sections = [
+        f"# Model `{name}`",
+        "Finds people in depth frames: a gate, then CNN1 → learned inversion → CNN2 → PCA/SVM, in 8-bit ONNX.\n"
+        "`weights.safetensors` holds the float weights that `train --from` starts with.",
+        f"Made from {training['scenes']} scenes, with seed {training['seed']}, by:",
+        _block([training["command"]]),
+    ]
+    if training.get("before"):
+        sections += [
+            "The model that it was fine-tuned from came from these commands, in turn:",
+            _block(training["before"]),
+        ]
+    if figures := manifest.get("held_back"):
+        sections.append(
+            f"On {figures['scenes']} held-back scenes, mostly rendered: AP50 {figures['ap50']}; at the threshold of "
+            f"{manifest['threshold']},\nrecall {figures['recall']} with {figures['fppi']} false positives an image."
+        )
+    if keypoints := manifest.get("keypoints"):
+        sections += [
+            "## Keypoints",
+            f"`keypoints.onnx` gives skeletons, facing and posture. It started from CNN1, and learned from "
+            f"{keypoints['scenes']} rendered\nscenes, with seed {keypoints['seed']}, by:",
+            _block([keypoints["command"]]),
+        ]
+    return "\n\n".join([*sections, "## Training data", "\n".join(f"- {line}" for line in training["data"])]) + "\n"
 
-Finds people in depth frames: a gate, then CNN1 → learned inversion → CNN2 → PCA/SVM, in 8-bit ONNX.
-`weights.safetensors` holds the float weights that `train --from` starts with.
 
-Made from {training["scenes"]} scenes, with seed {training["seed"]}, by:
-
-```text
-{training["command"]}
-```
-
-On {held_back.frames} held-back scenes, mostly rendered: AP50 {held_back.ap50:.3f}; at the threshold of
-{manifest["threshold"]}, recall {at_threshold["recall"]:.3f} with {at_threshold["fppi"]:.3f} false positives an image.
-
-## Training data
-
-{data}
-"""
+def _block(commands: list[str]) -> str:
+    return "\n".join(["```text", *commands, "```"])

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import onnx
+import torch
 from onnx import helper, numpy_helper
-from torch import nn
+from torch import fx, nn
 
 from ...arrays import Array
 from . import networks
@@ -19,6 +19,7 @@ OPSET, IR_VERSION = 13, 7  # old enough for the oldest ONNX Runtime that the pac
 # Without VNNI, x86 adds pairs of products in 16 bits, which 8-bit weights can overflow and 7-bit ones cannot.
 WEIGHT_LIMIT = 63
 CHANNELS_LAST = [0, 2, 3, 1]
+NEAREST: dict[str, Any] = {"mode": "nearest", "coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
 INPUT_CODE = (np.float32(1 / 127), np.uint8(128))  # scale and zero point
 ACTIVATION_CODE = (np.float32(networks.CEILING / 255), np.uint8(0))
 
@@ -62,12 +63,11 @@ class Graph:
 
 def export_gate(network: GateNetwork) -> bytes:
     graph = Graph(GATE_SHAPE)
-    first, *middle, whole, last = network.layers
-    features = _dense(graph, [whole, last], _layers(graph, middle, _opening(graph, first)))
-    weight, bias = _arrays(network.head)
+    [features] = traced(graph, network)
+    weight, bias = parameters_of(network.head)
     _score(graph, features, weight[0], bias[0])
     _boxes(graph, features, weight[1:5], bias[1:5])
-    planes = graph("Gemm", "geometry", [[0.0], [0], [1]], _linear(graph, features, weight[5:], bias[5:]))
+    planes = graph("Gemm", "geometry", [[0.0], [0], [1]], linear(graph, features, weight[5:], bias[5:]))
     graph("Clip", graph("Reshape", planes, [-1]), 0.2, name="distances")
     return graph.serialised({"scores": (), "boxes": (4,), "distances": ()})
 
@@ -75,19 +75,7 @@ def export_gate(network: GateNetwork) -> bytes:
 def export_stack(network: StackNetwork, svm: tuple[Array, float] | None) -> bytes:
     """With the folded PCA/SVM as (weights, bias); without it, the graph gives its features in place of scores."""
     graph = Graph(STACK_SHAPE)
-    (first, *cnn1_fine), (*cnn2, last) = network.cnn1_fine, network.cnn2
-    fine = _layers(graph, cnn1_fine, _opening(graph, first))
-    coarse = graph(
-        "Resize",
-        _layers(graph, network.cnn1_coarse, fine),
-        "",
-        [1.0, 1, 2, 2],
-        mode="nearest",
-        coordinate_transformation_mode="asymmetric",
-        nearest_mode="floor",
-    )
-    rebuilt = _layers(graph, [network.inversion], graph("Concat", fine, coarse, axis=1))
-    features = _dense(graph, [last], _layers(graph, cnn2, rebuilt))
+    features, rebuilt = traced(graph, network)
 
     # Pick the body's channel out of the blocks; ONNX Runtime holds them channels last, so the transpose is free.
     rows, columns = np.indices(BODY_SHAPE)
@@ -96,7 +84,7 @@ def export_stack(network: StackNetwork, svm: tuple[Array, float] | None) -> byte
     body = graph("Gather", flat, blocks + rows % 2 * 2 + columns % 2, axis=1)
     level = np.uint8(networks.BODY_LEVEL / ACTIVATION_CODE[0])
     graph("DequantizeLinear", body, networks.BODY_GAIN * ACTIVATION_CODE[0], level, name="bodies")
-    weight, bias = _arrays(network.head)
+    weight, bias = parameters_of(network.head)
     _boxes(graph, features, weight[1:], bias[1:])
     verdict: dict[str, tuple[int, ...]]
     if svm:
@@ -104,6 +92,52 @@ def export_stack(network: StackNetwork, svm: tuple[Array, float] | None) -> byte
     else:
         verdict = {graph("Mul", features, ACTIVATION_CODE[0]): (network.head.in_features,)}
     return graph.serialised({**verdict, "boxes": (4,), "bodies": BODY_SHAPE})
+
+
+class _Tracer(fx.Tracer):
+    traced_func_name = "trunk"
+
+    def is_leaf_module(self, module: nn.Module, name: str) -> bool:
+        return isinstance(module, Layer)
+
+
+def traced(graph: Graph, network: nn.Module) -> tuple[str, ...]:
+    """Add the encoding and the network's `trunk`, and return the trunk's outputs.
+
+    Feature maps stay in the 8-bit code. Flattened features become floats, in steps of that code.
+    """
+    tensors: dict[fx.Node, str] = {}
+    sizes: dict[fx.Node, Any] = {}  # rows and columns
+    *nodes, output = _Tracer().trace(network).nodes
+    for node in nodes[1:]:
+        source = node.all_input_nodes[0]
+        size = sizes[node] = sizes.get(source, np.array(graph.shape))
+        if node.op == "call_module":
+            layer: Any = network.get_submodule(node.target)
+            conv = layer.conv
+            sizes[node] = (size + 2 * np.array(conv.padding) - conv.kernel_size) // conv.stride + 1
+            if source.op == "placeholder":
+                tensors[node] = _opening(graph, layer)
+            elif sizes[node].max() == 1:
+                tensors[node] = _dense(graph, layer, tensors[source], size.max() > 1)
+            else:
+                geometry = {"strides": conv.stride, "pads": conv.padding * 2}
+                tensors[node] = _convolved(graph, tensors[source], ACTIVATION_CODE, *_folded(layer), **geometry)
+        elif node.target is nn.functional.interpolate:
+            factors, tensor = node.kwargs["scale_factor"], tensors[source]
+            sizes[node] = (size * factors).astype(int)
+            tensor = _viewed(graph, tensor, [-1, 1, 1, conv.out_channels]) if size.max() == 1 else tensor
+            tensors[node] = graph("Resize", tensor, "", [1.0, 1, *factors], **NEAREST)
+        elif node.target is torch.cat:
+            tensors[node] = graph("Concat", *(tensors[part] for part in node.all_input_nodes), axis=1)
+        elif node.target is nn.functional.hardtanh:  # the 8-bit code has clipped already
+            tensors[node] = tensors[source]
+        elif node.target == "flatten":
+            rows = graph("Flatten", graph("Transpose", tensors[source], perm=CHANNELS_LAST), axis=3)
+            tensors[node] = graph("Cast", rows, to=onnx.TensorProto.FLOAT)
+        else:
+            raise NotImplementedError(f"{node.target} has no 8-bit form")
+    return tuple(tensors[node] for node in output.args[0])
 
 
 def _encoded(graph: Graph) -> str:
@@ -138,25 +172,12 @@ def _opening(graph: Graph, layer: Any) -> str:
     return _viewed(graph, pairs, [0, rows // 2, columns // 2, len(bias)])
 
 
-def _layers(graph: Graph, layers: Iterable[Any], tensor: str) -> str:
-    for layer in layers:
-        geometry = {"strides": layer.conv.stride, "pads": layer.conv.padding * 2}
-        tensor = _convolved(graph, tensor, ACTIVATION_CODE, *_folded(layer), **geometry)
-    return tensor
-
-
-def _dense(graph: Graph, layers: Iterable[Any], tensor: str) -> str:
-    """Features, in steps of the 8-bit code, from layers that span their whole input.
-
-    All windows become pixels of one image, so that the weights are read once.
-    """
-    for index, layer in enumerate(layers):
-        weight, bias = _folded(layer)
-        weight = weight.transpose(0, 2, 3, 1).reshape(len(bias), -1, 1, 1)
-        tensor = tensor if index else _viewed(graph, tensor, [1, -1, 1, weight.shape[1]])
-        tensor = _convolved(graph, tensor, ACTIVATION_CODE, weight, bias)
-    features = graph("Reshape", graph("Transpose", tensor, perm=CHANNELS_LAST), [-1, len(bias)])
-    return graph("Cast", features, to=onnx.TensorProto.FLOAT)
+def _dense(graph: Graph, layer: Layer, tensor: str, is_first: bool) -> str:
+    """A layer that spans its whole input. All windows become pixels of one image, so that the weights are read once."""
+    weight, bias = _folded(layer)
+    weight = weight.transpose(0, 2, 3, 1).reshape(len(bias), -1, 1, 1)
+    tensor = _viewed(graph, tensor, [1, -1, 1, weight.shape[1]]) if is_first else tensor
+    return _convolved(graph, tensor, ACTIVATION_CODE, weight, bias)
 
 
 def _viewed(graph: Graph, tensor: str, shape: list[int]) -> str:
@@ -175,23 +196,22 @@ def _convolved(graph: Graph, tensor: str, code: tuple[Any, Any], weight: Array, 
 
 
 def _folded(layer: Layer) -> tuple[Array, Array]:
-    state = {name: value.cpu().numpy() for name, value in layer.state_dict().items()}
-    gain = state["norm.weight"] / np.sqrt(state["norm.running_var"] + layer.norm.eps)
-    return state["conv.weight"] * gain[:, None, None, None], state["norm.bias"] - state["norm.running_mean"] * gain
+    weight, bias = (tensor.detach().cpu().numpy() for tensor in layer.folded())
+    return weight, bias
 
 
-def _arrays(head: nn.Linear) -> tuple[Array, Array]:
+def parameters_of(head: nn.Linear) -> tuple[Array, Array]:
     return head.weight.detach().cpu().numpy(), head.bias.detach().cpu().numpy()
 
 
-def _linear(graph: Graph, features: str, weight: Array, bias: Array, name: str = "") -> str:
+def linear(graph: Graph, features: str, weight: Array, bias: Array, name: str = "") -> str:
     return graph("Gemm", features, weight.T * ACTIVATION_CODE[0], bias, name=name)
 
 
 def _score(graph: Graph, features: str, weight: Array, bias: float) -> str:
-    logits = _linear(graph, features, weight[None], np.array([bias]))
+    logits = linear(graph, features, weight[None], np.array([bias]))
     return graph("Sigmoid", graph("Reshape", logits, [-1]), name="scores")
 
 
 def _boxes(graph: Graph, features: str, weight: Array, bias: Array) -> None:
-    _linear(graph, features, weight * networks.BOX_STEP, bias * networks.BOX_STEP + networks.USUAL_BOX, name="boxes")
+    linear(graph, features, weight * networks.BOX_STEP, bias * networks.BOX_STEP + networks.USUAL_BOX, name="boxes")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 
+import joblib
 import torch
 from torch import Tensor, nn
 from tqdm import tqdm
@@ -29,6 +30,12 @@ def device() -> torch.device:
 
 def on_gpu() -> bool:
     return device().type == "cuda"
+
+
+def prepare_torch(seed: int) -> None:
+    torch.manual_seed(seed)
+    # torch's threads spin at barriers, so one that loses its core, to a renderer or the node, slows all twentyfold.
+    torch.set_num_threads(min(torch.get_num_threads(), max(joblib.cpu_count() // 2, 1)))
 
 
 @dataclass(frozen=True)

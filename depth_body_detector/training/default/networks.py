@@ -1,4 +1,4 @@
-"""The trainable networks of the default recipe. `export.py` writes the same computation as 8-bit ONNX."""
+"""The trainable networks of the default recipe. `export.py` traces each one's `trunk` into 8-bit ONNX."""
 
 from __future__ import annotations
 
@@ -31,13 +31,12 @@ class Layer(nn.Module):
         self.conv = nn.Conv2d(inputs, outputs, kernel, stride, pad, bias=False)
         self.norm = nn.BatchNorm2d(outputs)
 
-    def forward(self, features: Tensor) -> Tensor:
-        return nn.functional.hardtanh(self.unclipped(features), 0, CEILING, inplace=True)
-
-    def unclipped(self, features: Tensor) -> Tensor:
+    def forward(self, features: Tensor, clip: bool = True) -> Tensor:
         if self.training:
-            return self.norm(self.conv(features))
-        return nn.functional.conv2d(features, *self.folded(), self.conv.stride, self.conv.padding)
+            features = self.norm(self.conv(features))
+        else:
+            features = nn.functional.conv2d(features, *self.folded(), self.conv.stride, self.conv.padding)
+        return nn.functional.hardtanh(features, 0, CEILING, inplace=True) if clip else features
 
     def folded(self) -> tuple[Tensor, Tensor]:
         """The weight and bias of one convolution that also does the batch normalisation, with frozen statistics."""
@@ -65,8 +64,11 @@ class GateNetwork(nn.Module):
         )
         self.head = nn.Linear(128, 6)
 
+    def trunk(self, encoded: Tensor) -> tuple[Tensor]:
+        return (self.layers(encoded).flatten(1),)
+
     def forward(self, depth: Tensor, geometry: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        features = self.layers(encode(depth, geometry)).flatten(1)
+        [features] = self.trunk(encode(depth, geometry))
         with torch.autocast(depth.device.type, enabled=False):
             outputs = self.head(features.float())
         return outputs[:, 0], corners(outputs[:, 1:5]), outputs[:, 5]
@@ -75,7 +77,7 @@ class GateNetwork(nn.Module):
 class StackNetwork(nn.Module):
     """CNN1, a decoder that rebuilds the body from CNN1's features, and CNN2, which sees only what was rebuilt.
 
-    The rebuilt picture has 32x24 pixels of 8 channels, kept as 16x12 blocks of 2x2. Its first channel is the body.
+    The rebuilt image has 32x24 pixels of 8 channels, kept as 16x12 blocks of 2x2. Its first channel is the body.
     """
 
     def __init__(self) -> None:
@@ -89,11 +91,14 @@ class StackNetwork(nn.Module):
         self.head = nn.Linear(128, 5)  # its logit trains the features; the SVM then takes its place
         nn.init.constant_(self.inversion.norm.bias[:4], BODY_LEVEL - 0.5)
 
+    def trunk(self, encoded: Tensor) -> tuple[Tensor, Tensor]:
+        fine = self.cnn1_fine(encoded)
+        coarse = nn.functional.interpolate(self.cnn1_coarse(fine), scale_factor=(2.0, 2.0))
+        rebuilt = self.inversion(torch.cat([fine, coarse], dim=1), clip=False)
+        return self.cnn2(nn.functional.hardtanh(rebuilt, 0, CEILING)).flatten(1), rebuilt
+
     def forward(self, depth: Tensor, geometry: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        fine = self.cnn1_fine(encode(depth, geometry))
-        coarse = nn.functional.interpolate(self.cnn1_coarse(fine), scale_factor=2.0)
-        rebuilt = self.inversion.unclipped(torch.cat([fine, coarse.to(fine.dtype)], dim=1))
-        features = self.cnn2(nn.functional.hardtanh(rebuilt, 0, CEILING)).flatten(1)
+        features, rebuilt = self.trunk(encode(depth, geometry))
         with torch.autocast(depth.device.type, enabled=False):
             outputs = self.head(features.float())
             # Not clipped here, so that a pixel that is far wrong still has a gradient.

@@ -29,7 +29,7 @@ from ..svm import calibrated, fit_svm
 from . import card, real_data
 from .checkpoints import Checkpoints, load_weights, weights_of
 from .export import export_gate, export_stack
-from .fitting import Phase, device, fit, on_gpu
+from .fitting import Phase, device, fit, on_gpu, prepare_torch
 from .losses import gate_loss, stack_loss
 from .networks import GateNetwork, StackNetwork
 from .packing import unpacked
@@ -82,11 +82,9 @@ def train(out: Path, sources: real_data.Sources, settings: TrainingSettings, sta
     count = settings.scenes or (SCENES_TO_ADAPT if start else SCENES_FROM_SCRATCH)
     if count < FEWEST_SCENES:
         raise InputError(f"scenes must be at least {FEWEST_SCENES}, not {count}")
-    torch.manual_seed(settings.seed)
-    # torch's threads spin at barriers, so one that loses its core, to a renderer or the node, slows all twentyfold.
-    torch.set_num_threads(min(torch.get_num_threads(), max(joblib.cpu_count() // 2, 1)))
+    prepare_torch(settings.seed)
     gate, stack = GateNetwork(), StackNetwork()
-    parent = _load_start(start, gate, stack) if start else None
+    parent = load_start(start, gate, stack) if start else None
     real_data.load(sources)  # refuse bad data before any work
     scenes, proposals = Scenes(sources, f"training {settings.seed}"), Proposals()
     if parent:
@@ -102,11 +100,15 @@ def train(out: Path, sources: real_data.Sources, settings: TrainingSettings, sta
         store = _train_networks(run, fine_tuning=bool(parent))
         manifest, files, held_back = _finish(run, store, parent)
     manifest["training"] = card.provenance(sources, command, settings.seed, count, parent)
-    write_model(out, manifest, files, card.describe(out.name, manifest, held_back))
+    figures = held_back.at(manifest["threshold"]) | {"ap50": held_back.ap50}
+    manifest["held_back"] = {"scenes": held_back.frames} | {
+        name: round(figures[name], 3) for name in ("ap50", "recall", "fppi")
+    }
+    write_model(out, manifest, files, card.describe(out.name, manifest))
     checkpoints.remove()
 
 
-def _load_start(model: str, gate: GateNetwork, stack: StackNetwork) -> ModelFolder:
+def load_start(model: str, gate: GateNetwork, stack: StackNetwork) -> ModelFolder:
     folder = ModelFolder.open(model)
     if "gate" not in folder.manifest:
         raise ModelError(f"model {folder.path}: --from takes a model of the default recipe")
