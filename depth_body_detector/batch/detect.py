@@ -14,7 +14,7 @@ from ..atomic import replacing
 from ..camera import Camera
 from ..depth import to_metres
 from ..detections import Detections
-from ..drawing import depth_picture, draw, draw_caption
+from ..drawing import depth_image, draw, draw_caption
 from ..errors import InputError
 from ..io.bags.writer import DETECTIONS_TOPIC, FRAME_ID, write_bag
 from ..io.coco import Label, write_labelled_set
@@ -115,7 +115,7 @@ class _ExtraWriters:
             preview = None
             if camera and image.ndim == 2:
                 image = to_metres(image, camera, self._settings)
-                preview = depth_picture(image)
+                preview = depth_image(image)
             labels = [
                 Label(tuple(box), score=round(score, 4), distance_m=None if math.isnan(z) else round(z, 2))
                 for box, score, z in zip(people.boxes, people.scores, people.positions[:, 2].tolist(), strict=True)

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from ..arrays import Array
-from ..drawing import PALETTE, depth_picture, draw_box
+from ..drawing import PALETTE, depth_image, draw_box
 from ..errors import InputError
 from .candidate_recall import distance_of
 from .job import EvaluateJob
@@ -80,7 +80,7 @@ def frame_images(jobs: Sequence[EvaluateJob], wanted: set[tuple[int, int]]) -> I
                 if (number, frame.index) in wanted:
                     with suppress(InputError):
                         image = frame.load()[0]
-                        picture = depth_picture(image, job.settings.depth_scale) if image.ndim == 2 else image.copy()
+                        picture = depth_image(image, job.settings.depth_scale) if image.ndim == 2 else image.copy()
                         yield (number, frame.index), picture
                 if frame.index >= last:
                     break

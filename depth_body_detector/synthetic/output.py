@@ -64,7 +64,7 @@ def _tile(scene: Scene, number: int, count: int) -> list[Array]:
     """The scene's picture, if it is one of those spread evenly over the sheet."""
     if number * MOST_TILES % count >= MOST_TILES:
         return []
-    picture = drawing.depth_picture(scene.depth)
+    picture = drawing.depth_image(scene.depth)
     for person in scene.people:
         drawing.draw_box(picture, person.box, IGNORED if person.ignored else COUNTED)
     picture = cv2.resize(picture, TILE, interpolation=cv2.INTER_AREA)
