@@ -36,9 +36,9 @@ from vision_msgs.msg import Detection2DArray
 
 from depth_body_detector import Detector
 from depth_body_detector.camera import ray_image
-from depth_body_detector.io.messages.image import stamp_ns
+from depth_body_detector.io.messages.image import image_message, info_message, stamp_ns
 from depth_body_detector.io.recordings import open_recording
-from depth_body_detector.ros.conversions.images import POINT_FIELDS, image_message, info_message
+from depth_body_detector.ros.conversions.images import POINT_FIELDS
 from depth_body_detector.ros.publishers import OUTPUTS
 
 ROOT = Path(__file__).resolve().parents[1]

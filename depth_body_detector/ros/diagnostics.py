@@ -2,33 +2,35 @@
 
 from __future__ import annotations
 
-import re
 import statistics
 import time
-from collections import Counter, deque
+import traceback
+from collections import Counter
+from collections.abc import Hashable
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
+from ..errors import InputError
+
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 COUNTS = ("received", "answered", "rejected", "dropped", "lost")
 LOG_PERIOD = 30.0  # seconds before a line is repeated
-LINES_A_PERIOD, VARIANTS_A_PERIOD = 20, 3  # of all kinds; of lines that differ only in what they quote
 LONGEST_TEXT = 600  # characters; a message can put anything into an error
 
 
-class Health:
+class Diagnostics:
     def __init__(self, logger: Any) -> None:
         self._logger = logger
         self.counts: Counter[str] = Counter()
-        self._logged: deque[tuple[float, str, str]] = deque()
+        self._logged_at: dict[Hashable, float] = {}
         self.restart()
 
     def restart(self) -> None:
         """Forget the problems and rates of an earlier activation."""
         self._reported_counts = self.counts.copy()
         self._reported_at = self.last_frame_at = time.monotonic()
-        self._delays: list[float] = []
+        self._latencies: list[float] = []
         self._standing: dict[str, tuple[Any, str]] = {}
         self._passing: dict[str, tuple[Any, str]] = {}
 
@@ -38,20 +40,20 @@ class Health:
         self.counts["received"] += 1 if in_transport else 1 + missed
         self.counts["lost" if in_transport else "dropped"] += missed
 
-    def count_answer(self, delay: float) -> None:
+    def count_result(self, latency: float) -> None:
         self.counts["answered"] += 1
-        self._delays.append(delay)
+        self._latencies.append(latency)
 
     def recent(self, name: str) -> int:
         """A count since the last status."""
         return self.counts[name] - self._reported_counts[name]
 
-    def report(self, subject: str, level: Any, text: str) -> None:
-        """Log a problem, and show it in diagnostics until its subject is cleared."""
+    def report(self, subject: str, level: Any, text: str, cause: Hashable = None) -> None:
+        """Log a problem, once a period for each cause, and show it in diagnostics until its subject is cleared."""
         text = text[:LONGEST_TEXT]
         self._standing[subject] = (level, text)
         self._passing[subject] = (WARN, text)
-        if self._is_news(text):
+        if self._is_due((subject, cause)):
             # rclpy ties a severity to each line of code.
             if level == ERROR and subject not in ("blind", "silence"):
                 self._logger.error(text)
@@ -64,18 +66,18 @@ class Health:
             self._standing.pop(subject, None)
 
     def status(self, name: str, source: str) -> DiagnosticStatus:
-        """The state now, with rates and delays since the last call."""
+        """The state now, with rates and latencies since the last call."""
         now = time.monotonic()
         seconds = max(now - self._reported_at, 1e-3)
         values = {
             "rate_in_hz": f"{self.recent('received') / seconds:.1f}",
             "rate_out_hz": f"{self.recent('answered') / seconds:.1f}",
-            "delay_ms": f"{statistics.median(self._delays or [0]) * 1000:.2f}",
-            "max_delay_ms": f"{max(self._delays, default=0) * 1000:.2f}",
+            "delay_ms": f"{statistics.median(self._latencies or [0]) * 1000:.2f}",
+            "max_delay_ms": f"{max(self._latencies, default=0) * 1000:.2f}",
             **{f"frames_{count}": str(self.counts[count]) for count in COUNTS},
         }
         problems = sorted((self._passing | self._standing).values(), reverse=True)
-        self._reported_at, self._reported_counts, self._delays, self._passing = now, self.counts.copy(), [], {}
+        self._reported_at, self._reported_counts, self._latencies, self._passing = now, self.counts.copy(), [], {}
         if not problems:
             problems = [(OK, "detecting") if self.counts["answered"] else (WARN, f"waiting for frames on {source}")]
         return DiagnosticStatus(
@@ -86,14 +88,17 @@ class Health:
             values=[KeyValue(key=key, value=value) for key, value in values.items()],
         )
 
-    def _is_news(self, text: str) -> bool:
+    def _is_due(self, cause: Hashable) -> bool:
         now = time.monotonic()
-        while self._logged and now - self._logged[0][0] > LOG_PERIOD:
-            self._logged.popleft()
-        wording = re.sub(r"(?<!\w)-?\d[\d.ex+-]*(?!\w)", "", text)
-        kind = re.sub(r"""['"].*['"]""", "", wording, flags=re.S)
-        variants = [logged for _, logged_kind, logged in self._logged if logged_kind == kind]
-        if wording in variants or len(variants) >= VARIANTS_A_PERIOD or len(self._logged) >= LINES_A_PERIOD:
+        if now - self._logged_at.get(cause, -LOG_PERIOD) < LOG_PERIOD:
             return False
-        self._logged.append((now, kind, wording))
+        self._logged_at[cause] = now
         return True
+
+
+def cause_of(error: BaseException) -> Hashable:
+    """Where an error was first raised. Its text may quote anything that a message holds."""
+    while isinstance(error.__cause__, InputError):
+        error = error.__cause__
+    *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+    return frame.f_code, line

@@ -5,74 +5,98 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image, PointCloud2
 
-from .diagnostics import Health
-from .subscriptions import Follower, Received
+from .diagnostics import Diagnostics
+from .subscriptions import MatchingSubscription
 
 QUEUE_DEPTHS: dict[type, int] = {Image: 30, CompressedImage: 60, PointCloud2: 4}
 CATCH_UP = 0.06  # seconds of unbroken work after which the detector counts as slower than the camera
 
 
-class Inbox:
-    """Frames that bunch up after a hiccup are all answered, in order. Under lasting overload the newest wins.
+class QueuedFrame(NamedTuple):
+    message: Any
+    received_at: float  # on the system's clock
+    queued_at: float  # on the monotonic clock
 
-    `answer` gets a message and the time when it came, and returns whether the message was usable.
+
+class FrameQueue:
+    """Frames that bunch up after a hiccup are all processed, in order. Under lasting overload the newest wins.
+
+    `process` gets a message and the time when it came, and returns whether the message was usable. `is_ready` gets a
+    message and the seconds that it has waited; a frame that is not ready stays until `resume` finds it so.
     """
 
-    def __init__(self, node: Node, topic: str, answer: Callable[[Any, float], bool], health: Health) -> None:
-        self._node, self._answer, self._health = node, answer, health
-        self._waiting: deque[tuple[Any, float]] = deque()
+    def __init__(
+        self,
+        node: Node,
+        topic: str,
+        process: Callable[[Any, float], bool],
+        is_ready: Callable[[Any, float], bool],
+        diagnostics: Diagnostics,
+    ) -> None:
+        self._node, self._process, self._is_ready, self._diagnostics = node, process, is_ready, diagnostics
+        self._frames: deque[QueuedFrame] = deque()
         self._busy_since: float | None = None
         self._sequence_number: int | None = None
-        self.source = Follower(node, topic, QUEUE_DEPTHS, self._on_message)
-        self._more_work = node.create_guard_condition(self._work)
+        self._arrivals = self._arrivals_seen = 0  # since a frame was last processed
+        self.source = MatchingSubscription(node, topic, QUEUE_DEPTHS, self._on_message)
+        self._next_step = node.create_guard_condition(self._step)
 
-    def follow(self) -> None:
-        if self.source.follow():
+    def match(self) -> None:
+        if self.source.match():
             self._sequence_number = None
+
+    def resume(self) -> None:
+        if self._frames and self._busy_since is None:
+            self._step()
 
     def close(self) -> None:
         self.source.close()
-        self._node.destroy_guard_condition(self._more_work)
+        self._node.destroy_guard_condition(self._next_step)
 
-    def _on_message(self, received: Received) -> None:
-        self._add(received)
-        self._work()
-
-    def _work(self) -> None:
-        """Answer one frame, then let the executor serve timers and services."""
-        now = time.monotonic()
-        self._busy_since = self._busy_since or now
-        if now - self._busy_since > CATCH_UP:
-            self._collect()
-            while self._waiting and not self._answer(*self._waiting.pop()):
-                pass  # a malformed message does not displace the frame before it
-            self._health.counts["dropped"] += len(self._waiting)
-            self._waiting.clear()
-        elif self._waiting and not self._answer(*self._waiting.popleft()):
-            self._busy_since += time.monotonic() - now  # says nothing about the detector's speed
-        self._collect()
-        if self._waiting:
-            self._more_work.trigger()
-        else:
-            self._busy_since = None
-
-    def _collect(self) -> None:
-        for received in self.source.take():
-            self._add(received)
-
-    def _add(self, received: Received) -> None:
-        message, details = received
+    def _on_message(self, message: Any, details: dict[str, Any]) -> None:
         number, missed = details.get("publication_sequence_number"), 0
         if number and self._sequence_number and len(self.source.publishers) == 1:
             missed = max(number - self._sequence_number - 1, 0)
         self._sequence_number = number if len(self.source.publishers) == 1 else None
-        self._health.count_frame(missed, in_transport=self._busy_since is None)
-        self._waiting.append((message, details.get("received_timestamp", 0) / 1e9 or time.time()))
-        if len(self._waiting) > QUEUE_DEPTHS[type(message)]:
-            self._waiting.popleft()
-            self._health.counts["dropped"] += 1
+        self._diagnostics.count_frame(missed, in_transport=self._busy_since is None)
+        received_at = details.get("received_timestamp", 0) / 1e9 or time.time()
+        self._frames.append(QueuedFrame(message, received_at, time.monotonic()))
+        self._arrivals += 1
+        if len(self._frames) > QUEUE_DEPTHS[type(message)]:
+            self._frames.popleft()
+            self._diagnostics.counts["dropped"] += 1
+        self.resume()
+
+    def _step(self) -> None:
+        """Process one frame, then let the executor deliver the next and serve timers and services."""
+        now = time.monotonic()
+        if not self._frames or not (self._is_full() or self._can_start(self._frames[0])):
+            self._busy_since = None
+            return
+        self._busy_since = self._busy_since or now
+        self._next_step.trigger()
+        if now - self._busy_since <= CATCH_UP:
+            if not self._process(*self._frames.popleft()[:2]):
+                self._busy_since += time.monotonic() - now  # says nothing about the detector's speed
+        elif self._arrivals_seen < self._arrivals <= QUEUE_DEPTHS[type(self._frames[0].message)]:
+            self._arrivals_seen = self._arrivals  # the executor delivers one message a round, and newer ones may wait
+            return
+        else:
+            ready = [self._frames.popleft()]
+            while self._frames and self._can_start(self._frames[0]):
+                ready.append(self._frames.popleft())
+            while ready and not self._process(*ready.pop()[:2]):
+                pass  # a malformed message does not displace the frame before it
+            self._diagnostics.counts["dropped"] += len(ready)
+        self._arrivals = self._arrivals_seen = 0
+
+    def _is_full(self) -> bool:
+        return len(self._frames) >= QUEUE_DEPTHS[type(self._frames[0].message)]
+
+    def _can_start(self, frame: QueuedFrame) -> bool:
+        return self._is_ready(frame.message, time.monotonic() - frame.queued_at)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from rclpy.node import Node
@@ -15,60 +16,42 @@ from ..io.frames import given_camera
 from ..io.messages.cloud import camera_from_cloud
 from ..io.options import ReadingSettings, info_topic_beside
 from .options import NodeSettings
-from .subscriptions import Follower, poll
+from .subscriptions import MatchingSubscription
 
 DEFAULT_TOPIC = "depth/camera_info"
-PATIENCE = 0.2  # seconds that a frame waits, once, for the CameraInfo that drivers send just after it
+TIMEOUT = 0.5  # seconds that a frame waits for the first CameraInfo, which drivers send just after it
 
 
 class Intrinsics:
-    def __init__(self, node: Node, settings: NodeSettings) -> None:
+    def __init__(self, node: Node, settings: NodeSettings, on_change: Callable[[], None]) -> None:
         depth_topic = node.resolve_topic_name(settings.depth_topic)
         given = ReadingSettings(settings.rectified, settings.field_of_view, camera=settings.calibration)
         self._given, self._rectified = given_camera(given, depth_topic), settings.is_rectified(depth_topic)
         is_remapped = node.resolve_topic_name(DEFAULT_TOPIC) != node.resolve_topic_name(DEFAULT_TOPIC, only_expand=True)
         self._named = settings.camera_info_topic or (DEFAULT_TOPIC if is_remapped else "")
-        self._source = Follower(node, self._named or info_topic_beside(depth_topic), {CameraInfo: 1}, latched=True)
-        self._patient = True
+        topic = self._named or info_topic_beside(depth_topic)
+        self.source = MatchingSubscription(node, topic, {CameraInfo: 1}, self._on_info, latched=True)
+        self._on_change = on_change
         self._info: CameraInfo | None = None
+
+    def is_ready(self, message: Any, waited: float) -> bool:
+        return self._info is not None or not self._needs_info(message) or waited > TIMEOUT
 
     def camera(self, message: Any, shape: tuple[int, ...]) -> tuple[Camera, CameraInfo | None]:
         """Also gives the CameraInfo, if that is where the camera came from."""
-        if self._given:
-            return self._given(shape), None
-        if isinstance(message, PointCloud2) and not self._named:
-            return camera_from_cloud(message), None
-        self._update()
-        try:
-            return self._from_info(shape), self._info
-        except InputError:
-            was_patient, self._patient = self._patient, False
-            if not was_patient or not poll(self.follow, PATIENCE):
-                raise
-        return self._from_info(shape), self._info
-
-    def follow(self) -> bool:
-        """Match the publishers; return whether a CameraInfo has come."""
-        has_come = self._update()
-        self._source.follow()
-        return has_come
-
-    def close(self) -> None:
-        self._source.close()
-
-    def _update(self) -> bool:
-        for info, _ in self._source.take():
-            self._info = info
-            return True
-        return False
-
-    def _from_info(self, shape: tuple[int, ...]) -> Camera:
+        if not self._needs_info(message):
+            return self._given(shape) if self._given else camera_from_cloud(message), None
         if self._info is None:
             raise InputError(
-                f"no CameraInfo has come on {self._source.topic}; set camera_info_topic, "
-                "calibration (a file) or field_of_view (degrees)"
+                f"no CameraInfo has come on {self.source.topic}; set `camera_info_topic`, "
+                "`calibration` (a file) or `field_of_view` (degrees)"
             )
-        with error_context(self._source.topic):
-            camera = camera_from_info(self._info, shape, self._rectified)
-        self._patient = True
-        return camera
+        with error_context(self.source.topic):
+            return camera_from_info(self._info, shape, self._rectified), self._info
+
+    def _needs_info(self, message: Any) -> bool:
+        return not self._given and bool(self._named or not isinstance(message, PointCloud2))
+
+    def _on_info(self, info: CameraInfo, details: Any) -> None:
+        self._info = info
+        self._on_change()

@@ -16,12 +16,12 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.validate_topic_name import validate_topic_name
 
 from ..errors import BlindFrameError, InputError
-from .diagnostics import ERROR, WARN, Health
-from .frame_queue import QUEUE_DEPTHS, Inbox
+from .diagnostics import ERROR, WARN, Diagnostics, cause_of
+from .frame_queue import QUEUE_DEPTHS, FrameQueue
 from .options import NODE_NAME, declarations, split
 from .parameters import current_values, declare_all
-from .processor import Pipeline
-from .publishers import Outputs
+from .processor import Processor
+from .publishers import Publishers
 from .subscriptions import advertise, type_name
 
 TICK = 0.25  # seconds between looks at the publishers
@@ -39,11 +39,11 @@ class DetectorNode(LifecycleNode):
         declare_all(self)
         self.add_on_set_parameters_callback(self._on_parameters)
         self.full_name = f"{self.get_namespace().rstrip('/')}/{self.get_name()}"
-        self._health = Health(self.get_logger())
-        self._pipeline: Pipeline | None = None
-        self._outputs: Outputs | None = None
-        self._inbox: Inbox | None = None
-        self._diagnostics = advertise(self, DiagnosticArray, "/diagnostics", 10)
+        self._diagnostics = Diagnostics(self.get_logger())
+        self._processor: Processor | None = None
+        self._outputs: Publishers | None = None
+        self._queue: FrameQueue | None = None
+        self._status_publisher = advertise(self, DiagnosticArray, "/diagnostics", 10)
         self._ticks = 0
         # Simulated time may stand still.
         self.create_timer(TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -66,52 +66,61 @@ class DetectorNode(LifecycleNode):
             _check_topic("depth_topic", own.depth_topic)
             if own.camera_info_topic:
                 _check_topic("camera_info_topic", own.camera_info_topic)
-            self._pipeline = Pipeline(self, own, settings, self._health)
+            self._processor = Processor(self, own, settings, self._diagnostics, self._resume)
         except Exception as error:  # rclpy would swallow it without a word
             self.get_logger().error(_described(error))
             return TransitionCallbackReturn.FAILURE
-        self._outputs = Outputs(self, has_depth=self._pipeline.takes_depth)
+        self._outputs = Publishers(self, has_depth=not self._processor.pipeline.takes_colour)
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: Any) -> Any:
-        self._health.restart()
-        self._inbox = Inbox(self, self.get_parameter("depth_topic").value, self._answer, self._health)
+        assert self._processor
+        self._diagnostics.restart()
+        self._queue = FrameQueue(
+            self, self.get_parameter("depth_topic").value, self._process, self._processor.is_ready, self._diagnostics
+        )
         self.get_logger().info(
-            f"active with the model {self.get_parameter('model').value} on {self._inbox.source.topic}"
+            f"active with the model {self.get_parameter('model').value} on {self._queue.source.topic}"
         )
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: Any) -> Any:
-        if self._inbox:
-            self._inbox.close()
-        self._inbox = None
+        if self._queue:
+            self._queue.close()
+        self._queue = None
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: Any) -> Any:
         self.on_deactivate(state)
-        if self._pipeline and self._outputs:
-            self._pipeline.close()
+        if self._processor and self._outputs:
+            self._processor.close()
             self._outputs.close()
-        self._pipeline = self._outputs = None
+        self._processor = self._outputs = None
         return TransitionCallbackReturn.SUCCESS
 
     on_shutdown = on_error = on_cleanup
 
-    def _answer(self, message: Any, came_at: float) -> bool:
-        assert self._pipeline and self._outputs and self._inbox
+    def _resume(self) -> None:
+        if self._queue:
+            self._queue.resume()
+
+    def _process(self, message: Any, received_at: float) -> bool:
+        assert self._processor and self._outputs and self._queue
         try:
             wanted = self._outputs.wanted()
-            result = self._pipeline(message, masks=any(output.needs_masks for output in wanted))
+            result = self._processor(message, masks=any(output.needs_masks for output in wanted))
             self._outputs.publish(result, wanted)
         except Exception as error:  # the node outlives any message
             subject = "blind" if isinstance(error, BlindFrameError) else "frame"
-            self._health.counts["rejected"] += 1
-            self._health.clear(*FRAME_PROBLEMS)
-            self._health.report(subject, ERROR, f"{self._inbox.source.topic}: {_described(error)}")
+            self._diagnostics.counts["rejected"] += 1
+            self._diagnostics.clear(*FRAME_PROBLEMS)
+            self._diagnostics.report(
+                subject, ERROR, f"{self._queue.source.topic}: {_described(error)}", cause_of(error)
+            )
             return False
-        self._health.count_answer(time.time() - came_at)
-        self._health.clear(*FRAME_PROBLEMS)
-        if self._health.counts["answered"] == 1:
+        self._diagnostics.count_result(time.time() - received_at)
+        self._diagnostics.clear(*FRAME_PROBLEMS)
+        if self._diagnostics.counts["answered"] == 1:
             rows, columns = result.image.shape[:2]
             target = self.get_parameter("target_frame").value.strip("/")
             frame = f"target frame '{target}'" if target else f"camera's frame '{message.header.frame_id}'"
@@ -125,48 +134,49 @@ class DetectorNode(LifecycleNode):
         changes = {parameter.name: parameter.value for parameter in parameters if parameter.name in known}
         try:
             own, settings = split(values | changes)
-            if self._pipeline:
+            if self._processor:
                 for name in changes:
                     if not known[name].live and (vars(own) | vars(settings))[name] != values[name]:
                         raise InputError(f"{name} changes only while the node is unconfigured")
                 changed = [name for name in changes if changes[name] != values[name] and known[name].live]
-                self._pipeline.detector.update(**{name: changes[name] for name in changed})
+                self._processor.pipeline.update(**{name: changes[name] for name in changed})
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
 
     def _tick(self) -> None:
         self._ticks += 1
-        if self._inbox and self._pipeline:
+        if self._queue and self._processor:
             try:
-                self._inbox.follow()
-                self._pipeline.follow()
-                self._health.clear("topic")
+                self._queue.match()
+                self._processor.match()
+                self._diagnostics.clear("topic")
             except InputError as error:
-                self._health.report("topic", ERROR, str(error))
+                self._diagnostics.report("topic", ERROR, str(error))
+            self._resume()
         if self._ticks % TICKS_A_STATUS == 0:
             report = DiagnosticArray(status=[self._status()])
             report.header.stamp = self.get_clock().now().to_msg()
-            self._diagnostics.publish(report)
+            self._status_publisher.publish(report)
 
     def _status(self) -> DiagnosticStatus:
-        name, health = f"{self.full_name.lstrip('/')}: detector", self._health
-        if self._inbox is None:
+        name, diagnostics = f"{self.full_name.lstrip('/')}: detector", self._diagnostics
+        if self._queue is None:
             return DiagnosticStatus(level=WARN, name=name, message="not active, so not detecting")
-        source = self._inbox.source
-        health.clear("silence", "dropped", "lost")
-        if (silence := time.monotonic() - health.last_frame_at) > SILENCE:
-            health.report("silence", ERROR, f"no frames on {source.topic} for {silence:.0f} s; {self._advice()}")
-        frames = health.recent("received") + health.recent("lost")
-        if health.recent("dropped") > NOTABLE_SHARE * frames:
-            health.report("dropped", WARN, "the detector is slower than the camera, so frames are dropped")
-        if health.recent("lost") > NOTABLE_SHARE * frames:
-            health.report("lost", WARN, f"frames of {source.topic} are lost on the way{self._transport_advice()}")
-        return health.status(name, source.topic)
+        source = self._queue.source
+        diagnostics.clear("silence", "dropped", "lost")
+        if (silence := time.monotonic() - diagnostics.last_frame_at) > SILENCE:
+            diagnostics.report("silence", ERROR, f"no frames on {source.topic} for {silence:.0f} s; {self._advice()}")
+        frames = diagnostics.recent("received") + diagnostics.recent("lost")
+        if diagnostics.recent("dropped") > NOTABLE_SHARE * frames:
+            diagnostics.report("dropped", WARN, "the detector is slower than the camera, so frames are dropped")
+        if diagnostics.recent("lost") > NOTABLE_SHARE * frames:
+            diagnostics.report("lost", WARN, f"frames of {source.topic} are lost on the way{self._transport_advice()}")
+        return diagnostics.status(name, source.topic)
 
     def _advice(self) -> str:
-        assert self._inbox
-        if self._inbox.source.publishers:
+        assert self._queue
+        if self._queue.source.publishers:
             return f"it has a publisher, so the driver has stalled or its frames are lost{self._transport_advice()}"
         readable = set(map(type_name, QUEUE_DEPTHS))
         topics = [
@@ -180,7 +190,7 @@ class DetectorNode(LifecycleNode):
         return f"nothing publishes there; {found}"
 
     def _transport_advice(self) -> str:
-        if self._inbox and self._inbox.source.is_reliable:
+        if self._queue and self._queue.source.is_reliable:
             return ""
         return "; start a best-effort driver with FASTRTPS_DEFAULT_PROFILES_FILE set to config/fastdds.xml"
 

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
+import cv2
 from geometry_msgs.msg import Transform
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from .. import pipeline
 from ..errors import InputError
-from ..io.messages.image import decode_depth, stamp_ns
+from ..io.messages.image import decode_colour, decode_depth, stamp_ns
+from ..pipeline import Pipeline
 from ..settings import Settings
-from ..tracking import Tracker
-from .colour import ColourBridge
-from .diagnostics import ERROR, Health
+from .diagnostics import ERROR, Diagnostics
 from .intrinsics import Intrinsics
 from .options import NodeSettings
 from .result import Placement, Result
@@ -24,43 +24,48 @@ from .result import Placement, Result
 IDENTITY = Transform()
 
 
-class Pipeline:
-    """A model that takes colour gives boxes and ids, but no positions."""
+class Processor:
+    """The pipeline with its CameraInfo and transforms. `on_change` is called when one of those has come."""
 
-    def __init__(self, node: Node, own: NodeSettings, settings: Settings, health: Health) -> None:
-        loaded = pipeline.Pipeline.load(own.model, **vars(settings))
-        self.detector, self.takes_depth = loaded.detector, not loaded.takes_colour
-        self._tracker, self._settings, self._health = Tracker(), settings, health
-        self._transforms = None
+    def __init__(
+        self, node: Node, own: NodeSettings, settings: Settings, diagnostics: Diagnostics, on_change: Callable[[], None]
+    ) -> None:
+        cv2.setNumThreads(settings.threads)
+        self.pipeline, self._diagnostics = Pipeline.load(own.model, **vars(settings)), diagnostics
+        self._intrinsics = self._transforms = None
         with ExitStack() as subscriptions:
-            if self.takes_depth:
-                self._intrinsics = Intrinsics(node, own)
-                subscriptions.callback(self._intrinsics.close)
+            if not self.pipeline.takes_colour:
+                self._intrinsics = Intrinsics(node, own, on_change)
+                subscriptions.callback(self._intrinsics.source.close)
                 if own.target_frame:
-                    self._transforms = _transforms(node, own.target_frame)
-                    subscriptions.callback(self._transforms.close)
+                    self._transforms = _transforms(node, own.target_frame, on_change)
+                    subscriptions.callback(self._transforms.unregister)
             elif own.target_frame:
                 raise InputError(f"target_frame does not apply to {own.model}, which is a colour model")
-            else:
-                self._to_bgr = ColourBridge()
             self.close = subscriptions.pop_all().close
+
+    def is_ready(self, message: Any, waited: float) -> bool:
+        """Whether a frame has what it needs, or has waited long enough for it."""
+        return (not self._intrinsics or self._intrinsics.is_ready(message, waited)) and (
+            not self._transforms or self._transforms.is_ready(message.header, waited)
+        )
 
     def __call__(self, message: Any, masks: bool) -> Result:
         start, header, seconds = time.monotonic(), message.header, stamp_ns(message) / 1e9
-        if not self.takes_depth:
-            picture = self._to_bgr(message)
-            people = self._tracker.update(self.detector.detect(picture), seconds)
-            return Result(header, picture, people, self._settings, time.monotonic() - start)
+        if self._intrinsics is None:
+            image = decode_colour(message)
+            people = self.pipeline.process(image, None, seconds)
+            return Result(header, image, people, Settings(), time.monotonic() - start)
         depth = decode_depth(message)
         camera, info = self._intrinsics.camera(message, depth.shape)
-        people = self.detector.detect(depth, camera, masks=masks)
         placement = self._placement(header)
-        people = self._tracker.update(people, seconds, placement.matrix if placement and self._transforms else None)
-        return Result(header, depth, people, self._settings, time.monotonic() - start, camera, info, placement)
+        pose = placement.matrix if placement and self._transforms else None
+        people = self.pipeline.process(depth, camera, seconds, pose, masks=masks)
+        return Result(header, depth, people, self.pipeline.settings, time.monotonic() - start, camera, info, placement)
 
-    def follow(self) -> None:
-        if self.takes_depth:
-            self._intrinsics.follow()
+    def match(self) -> None:
+        if self._intrinsics:
+            self._intrinsics.source.match()
 
     def _placement(self, header: Header) -> Placement | None:
         if self._transforms is None:
@@ -68,15 +73,15 @@ class Pipeline:
         try:
             transform = self._transforms.lookup(header)
         except InputError as error:
-            self._health.report("transform", ERROR, str(error))
+            self._diagnostics.report("transform", ERROR, str(error))
             return None
-        self._health.clear("transform")
+        self._diagnostics.clear("transform")
         return Placement(Header(stamp=header.stamp, frame_id=self._transforms.target_frame), transform)
 
 
-def _transforms(node: Node, target_frame: str) -> Any:
+def _transforms(node: Node, target_frame: str, on_change: Callable[[], None]) -> Any:
     try:
         from .tf import Transforms
     except ImportError as error:
         raise InputError(f"target_frame needs the ROS package tf2_ros_py: {error}") from error
-    return Transforms(node, target_frame)
+    return Transforms(node, target_frame, on_change)

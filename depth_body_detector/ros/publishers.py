@@ -37,7 +37,7 @@ OUTPUTS = (
 )
 
 
-class Outputs:
+class Publishers:
     """All are reliable, which matches any subscriber."""
 
     def __init__(self, node: Node, has_depth: bool) -> None:

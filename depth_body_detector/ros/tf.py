@@ -2,59 +2,45 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from geometry_msgs.msg import Transform
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
-from tf2_ros import Buffer, TransformException
+from tf2_ros import Buffer, TransformException, TransformListener
 
 from ..errors import InputError
 from ..io.messages.image import stamp_ns
-from .subscriptions import poll, subscribe, take
 
-PATIENCE = 0.12  # seconds that a frame waits for transforms that are at most this far behind it
-LEAD = 1.0  # seconds by which a transform may be dated ahead
+TIMEOUT = 0.12  # seconds that a frame waits for transforms that are behind it
+TIME_JUMP = 10**9  # nanoseconds backwards that mean a bag has looped
 
 
-class Transforms:
-    """Reads /tf only when a frame needs it: a TransformListener would wake the node for every joint of the robot."""
+class Transforms(TransformListener):
+    def __init__(self, node: Node, target_frame: str, on_change: Callable[[], None]) -> None:
+        self.target_frame, self._on_change = target_frame.strip("/"), on_change
+        self._stamps: dict[str, int] = {}
+        super().__init__(Buffer(), node)
 
-    def __init__(self, node: Node, target_frame: str) -> None:
-        self._node, self.target_frame, self._buffer = node, target_frame.strip("/"), Buffer()
-        self._moving = subscribe(node, TFMessage, "/tf", QoSProfile(depth=1000))
-        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._static = subscribe(node, TFMessage, "/tf_static", latched)
-        self._stamp = 0
+    def callback(self, data: TFMessage) -> None:
+        stamps = {transform.child_frame_id: stamp_ns(transform) for transform in data.transforms}
+        if any(stamp < self._stamps.get(child, 0) - TIME_JUMP for child, stamp in stamps.items()):
+            self.buffer.clear()  # tf2 would refuse the transforms as old
+            self._stamps.clear()
+        self._stamps |= stamps
+        super().callback(data)
+        self._on_change()
+
+    def is_ready(self, header: Header, waited: float) -> bool:
+        frames = self.target_frame, header.frame_id.strip("/")
+        return waited > TIMEOUT or bool(self.buffer.can_transform(*frames, Time.from_msg(header.stamp)))
 
     def lookup(self, header: Header) -> Transform:
         """From the header's frame to the target frame, at the header's stamp."""
-        stamp, frames = Time.from_msg(header.stamp), (self.target_frame, header.frame_id.strip("/"))
-        if stamp.nanoseconds < self._stamp:  # a bag has looped; tf2 would refuse its transforms as old
-            self._buffer.clear()
-            self._read(until=stamp.nanoseconds + LEAD * 1e9)
-        self._stamp = stamp.nanoseconds
-        self._read()
+        frames = self.target_frame, header.frame_id.strip("/")
         try:
-            latest = stamp_ns(self._buffer.lookup_transform(*frames, Time()))
-            if latest and 0 < stamp.nanoseconds - latest < PATIENCE * 1e9:
-                poll(lambda: self._read() and self._buffer.can_transform(*frames, stamp), PATIENCE)
-            return self._buffer.lookup_transform(*frames, stamp).transform
+            return self.buffer.lookup_transform(*frames, Time.from_msg(header.stamp)).transform
         except TransformException as error:
             raise InputError(f"no transform from {frames[1]} to {frames[0]}, so no 3D outputs: {error}") from error
-
-    def close(self) -> None:
-        self._node.destroy_subscription(self._moving)
-        self._node.destroy_subscription(self._static)
-
-    def _read(self, until: float = float("inf")) -> bool:
-        """Return whether anything has come."""
-        for message, _ in take(self._static):
-            for transform in message.transforms:
-                self._buffer.set_transform_static(transform, "/tf_static")
-        transforms = [transform for message, _ in take(self._moving) for transform in message.transforms]
-        for transform in transforms:
-            if stamp_ns(transform) <= until:
-                self._buffer.set_transform(transform, "/tf")
-        return bool(transforms)

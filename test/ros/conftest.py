@@ -58,9 +58,7 @@ def contexts():
 def robot(contexts, monkeypatch):
     from ros_support import Robot
 
-    monkeypatch.setattr(
-        "depth_body_detector.ros.frame_queue.CATCH_UP", 30
-    )  # a busy machine must not look like overload
+    monkeypatch.setattr("depth_body_detector.ros.frame_queue.CATCH_UP", 30)  # a busy machine is no overload
     robot = Robot(*contexts)
     yield robot
     robot.close()

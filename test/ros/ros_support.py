@@ -27,9 +27,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
-from depth_body_detector.io.messages.image import stamp_ns
-from depth_body_detector.ros.conversions.boxes import people_in
-from depth_body_detector.ros.conversions.images import image_message, info_message
+from depth_body_detector.io.messages.detections import people_in
+from depth_body_detector.io.messages.image import image_message, info_message, stamp_ns
 from depth_body_detector.ros.node import DetectorNode
 
 ROOT = Path(__file__).resolve().parents[2]

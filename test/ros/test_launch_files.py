@@ -60,7 +60,7 @@ def test_replay_answers_every_frame_and_ends_or_loops(robot, scene, expected, tm
             bag.add_frame(index * 10**8, scene.depth, scene.camera, "/tof/depth")
     process = launch(robot, "replay", f"bag:={tmp_path / 'my bag'}", "rate:=0")
     log = process.communicate(timeout=PATIENCE)[0]
-    assert process.returncode == 0 and "10 answered" in log and "Traceback" not in log, log
+    assert process.returncode == 0 and "10 processed" in log and "Traceback" not in log, log
 
     robot.pause(0.1)
     robot.answers.clear()

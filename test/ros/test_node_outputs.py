@@ -4,8 +4,8 @@ from ros_support import BEST_EFFORT, FRAME_ID, assert_same, image, info, values
 
 from depth_body_detector import Camera, Detector
 from depth_body_detector.drawing import draw
+from depth_body_detector.io.messages.detections import people_in
 from depth_body_detector.io.messages.image import decode_colour, decode_depth, stamp_ns
-from depth_body_detector.ros.conversions.boxes import people_in
 from depth_body_detector.ros.diagnostics import OK
 from depth_body_detector.ros.publishers import OUTPUTS
 
@@ -172,8 +172,7 @@ def test_the_papers_model(robot, scene):
     assert_same(robot.ask(scene.depth), Detector.load("paper").detect(scene.depth, scene.camera))
 
 
-def test_the_colour_model_reads_colour_through_cv_bridge(robot, scene):
-    pytest.importorskip("cv_bridge")
+def test_the_colour_model_reads_colour(robot, scene):
     from depth_body_detector.silhouette import SilhouetteDetector
 
     picture = np.where(scene.owners[::2, ::2, None] > 0, (40, 60, 160), (200, 190, 170)).astype(np.uint8)

@@ -13,9 +13,9 @@ from ros_support import PATIENCE, ROOT, installed
 
 from depth_body_detector.cli.main import main as command
 from depth_body_detector.io.bags.writer import write_bag
+from depth_body_detector.io.messages.detections import people_in
 from depth_body_detector.io.messages.image import stamp_ns
 from depth_body_detector.manifest import SHIPPED
-from depth_body_detector.ros.conversions.boxes import people_in
 
 CROWD = ROOT.parent / "shared" / "data" / "recordings" / "crowd"
 

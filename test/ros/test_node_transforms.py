@@ -58,7 +58,7 @@ def test_a_missing_transform_is_reported_and_2d_goes_on(robot, scene, expected, 
 
 
 def test_the_transform_is_that_of_the_images_stamp_even_if_it_comes_late(robot, scene, expected, heard, monkeypatch):
-    monkeypatch.setattr("depth_body_detector.ros.tf.PATIENCE", 5)
+    monkeypatch.setattr("depth_body_detector.ros.tf.TIMEOUT", 5)
     for start in (100.0, 50.0):  # the second time, a bag has looped
         robot.seconds = start
         robot.publishers["/tf"].publish(transform(scene.pose, start))

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 from ros_support import BEST_EFFORT, LATCHED, RELIABLE, assert_same, image, info, values
 
-from depth_body_detector import Detector
+from depth_body_detector import Detector, Pipeline
 from depth_body_detector.camera import ray_image
 from depth_body_detector.io.calibration import calibration_of, calibration_text
+from depth_body_detector.io.messages.detections import people_in
 from depth_body_detector.io.messages.image import stamp_ns
 from depth_body_detector.ros import node as node_module
-from depth_body_detector.ros.conversions.boxes import people_in
 from depth_body_detector.ros.conversions.images import POINT_FIELDS
 from depth_body_detector.ros.diagnostics import ERROR, OK
 
@@ -69,7 +69,7 @@ def test_without_camera_info_the_field_of_view_setting_is_named(robot, scene, ex
 
 
 def test_the_first_frame_waits_for_the_camera_info_behind_it(robot, scene, expected, monkeypatch):
-    monkeypatch.setattr("depth_body_detector.ros.intrinsics.PATIENCE", 10)
+    monkeypatch.setattr("depth_body_detector.ros.intrinsics.TIMEOUT", 10)
     robot.start()
     robot.send(scene.depth)
     robot.calibrate(info(scene.camera, scene.depth.shape))
@@ -161,9 +161,10 @@ def test_a_picture_that_is_not_depth_is_named(robot, scene, expected, capfd):
     robot.connect(scene)
     robot.send(np.zeros((240, 320), np.uint8))
     robot.send(image(np.zeros((240, 320, 3), np.uint8), encoding="rgb8"))
+    robot.status("'rgb8' is not depth")
     assert_same(robot.ask(scene.depth), expected)
     log = capfd.readouterr().err
-    assert "[ERROR]" in log and "'mono8'" in log and "'rgb8'" in log and len(robot.answers) == 1
+    assert "[ERROR]" in log and "'mono8'" in log and len(robot.answers) == 1
 
 
 def test_compressed_depth_gives_the_same_people(robot, scene, expected):
@@ -216,7 +217,7 @@ def test_the_size_may_change(robot, scene, expected):
 
 
 def test_the_newest_frame_wins_when_the_detector_is_slow(robot, scene, monkeypatch):
-    entered, released, detect = threading.Event(), threading.Event(), Detector.detect
+    entered, released, detect = threading.Event(), threading.Event(), Pipeline.process
 
     def held_up(*arguments, **options):
         entered.set()
@@ -226,7 +227,7 @@ def test_the_newest_frame_wins_when_the_detector_is_slow(robot, scene, monkeypat
     robot.start()
     robot.connect(scene)
     robot.status()  # by now the node has seen that there is one publisher
-    monkeypatch.setattr(Detector, "detect", held_up)
+    monkeypatch.setattr(Pipeline, "process", held_up)
     monkeypatch.setattr("depth_body_detector.ros.frame_queue.CATCH_UP", 0.05)
     first = robot.send(scene.depth)
     robot.wait(entered.is_set)

@@ -7,21 +7,18 @@ from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import Point, Pose, Vector3
 from std_msgs.msg import ColorRGBA
 from vision_msgs.msg import (
-    Detection2D,
     Detection2DArray,
     Detection3D,
     Detection3DArray,
-    ObjectHypothesisWithPose,
 )
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ...arrays import Array
-from ...detections import Detections
 from ...drawing import PALETTE
-from ...tracking import NO_TRACK, Motion
+from ...io.messages.detections import detections_message, hypothesis, id_texts
+from ...tracking import Motion
 from ..result import Result
 
-CLASS_ID = "person"
 RANGE_NOISE = 0.005  # metres of deviation along the view at 1 m; it grows with the square of the distance
 UNKNOWN = 1e6  # the variance of orientation, which is not estimated
 BODY_THICKNESS = 0.5  # metres; a camera sees only the front
@@ -30,27 +27,7 @@ LEAST_SPEED = 0.2  # m/s that get an arrow
 
 
 def detections_2d(result: Result) -> Detection2DArray:
-    people, array = result.people, Detection2DArray(header=result.header)
-    rows = zip(people.boxes.tolist(), people.scores.tolist(), people.positions.tolist(), _ids(people), strict=True)
-    for (left, top, right, bottom), score, position, track in rows:
-        detection = Detection2D(header=result.header, id=track, results=[_hypothesis(score, position)])
-        box = detection.bbox
-        box.center.position.x, box.center.position.y = (left + right) / 2, (top + bottom) / 2
-        box.size_x, box.size_y = right - left, bottom - top
-        array.detections.append(detection)
-    return array
-
-
-def people_in(array: Detection2DArray) -> Detections:
-    """The reverse of `detections_2d`."""
-    rows = []
-    for detection in array.detections:
-        box, guess = detection.bbox, detection.results[0]
-        middle, half = np.array([box.center.position.x, box.center.position.y]), np.array([box.size_x, box.size_y]) / 2
-        place, track = guess.pose.pose.position, int(detection.id or NO_TRACK)
-        rows.append([*(middle - half), *(middle + half), guess.hypothesis.score, place.x, place.y, place.z, track])
-    table = np.array(rows).reshape(-1, 9)
-    return Detections(table[:, :4], table[:, 4], table[:, 5:8], track_ids=table[:, 8].astype(np.int64))
+    return detections_message(result.header, result.people)
 
 
 def detections_3d(result: Result) -> Detection3DArray | None:
@@ -58,11 +35,11 @@ def detections_3d(result: Result) -> Detection3DArray | None:
         return None
     people, header, turn = result.people, result.placement.header, result.placement.matrix[:3, :3]
     array = Detection3DArray(header=header)
-    for index, (track, (pose, size)) in enumerate(zip(_ids(people), _boxes_3d(result), strict=True)):
+    for index, (track, (pose, size)) in enumerate(zip(id_texts(people), _boxes_3d(result), strict=True)):
         position, covariance = people.positions[index], np.eye(6) * UNKNOWN
         along_view = turn @ position * (RANGE_NOISE * position[2])
         covariance[:3, :3] = np.eye(3) * Motion.jitter**2 + np.outer(along_view, along_view)
-        guess = _hypothesis(float(people.scores[index]), [pose.position.x, pose.position.y, pose.position.z])
+        guess = hypothesis(header, float(people.scores[index]), [pose.position.x, pose.position.y, pose.position.z])
         guess.pose.covariance = covariance.ravel()
         detection = Detection3D(header=header, id=track, results=[guess])
         detection.bbox.center, detection.bbox.size = pose, size
@@ -85,7 +62,7 @@ def markers(result: Result) -> MarkerArray | None:
         array.markers.append(Marker(header=header, ns=name, id=index, color=colour, lifetime=life, **fields))
 
     tracks = people.track_ids.tolist()
-    for index, (track, (pose, size)) in enumerate(zip(_ids(people), _boxes_3d(result), strict=True)):
+    for index, (track, (pose, size)) in enumerate(zip(id_texts(people), _boxes_3d(result), strict=True)):
         add(index, "body", 0.4, type=Marker.CUBE, pose=pose, scale=size)
         label = f"#{track}" if track else "?"
         add(index, "label", 1.0, type=Marker.TEXT_VIEW_FACING, pose=pose, scale=Vector3(z=0.25), text=label)
@@ -94,19 +71,6 @@ def markers(result: Result) -> MarkerArray | None:
             ends = [start, Point(x=start.x + x, y=start.y + y, z=start.z + z)]
             add(index, "velocity", 1.0, type=Marker.ARROW, points=ends, scale=Vector3(x=0.05, y=0.1))
     return array
-
-
-def _ids(people: Detections) -> list[str]:
-    assert people.track_ids is not None
-    return ["" if track == NO_TRACK else str(track) for track in people.track_ids.tolist()]
-
-
-def _hypothesis(score: float, position: list[float]) -> ObjectHypothesisWithPose:
-    guess = ObjectHypothesisWithPose()
-    guess.hypothesis.class_id, guess.hypothesis.score = CLASS_ID, score
-    place = guess.pose.pose.position
-    place.x, place.y, place.z = position
-    return guess
 
 
 def _boxes_3d(result: Result) -> list[tuple[Pose, Vector3]]:

@@ -2,41 +2,25 @@
 
 from __future__ import annotations
 
-from array import array
 from copy import copy
 
 import cv2
 import numpy as np
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
-from std_msgs.msg import Header
 
 from ...arrays import Array
-from ...camera import Camera, ray_image
+from ...camera import ray_image
 from ...depth import readings
 from ...drawing import draw
-from ...io.calibration import calibration_of
+from ...io.messages.factory import byte_field
+from ...io.messages.image import image_message, info_message
 from ..result import Result
 
-ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "float32": "32FC1", "float64": "64FC1"}
 POINT_FIELDS = [
     PointField(name=name, offset=4 * index, datatype=PointField.FLOAT32, count=1) for index, name in enumerate("xyz")
 ]
 POINT_SPACING = 0.02  # metres; finer than any costmap, and a near person is not 100,000 points
 MARGIN = 0.08  # metres taken out around a body, where hands and mixed pixels lie
-
-
-def image_message(header: Header, pixels: Array) -> Image:
-    encoding = "bgr8" if pixels.ndim == 3 else ENCODINGS[pixels.dtype.name]
-    rows, columns = pixels.shape[:2]
-    step = pixels.nbytes // rows
-    return Image(header=header, height=rows, width=columns, encoding=encoding, step=step, data=_bytes(pixels))
-
-
-def info_message(header: Header, camera: Camera, shape: tuple[int, ...]) -> CameraInfo:
-    known = calibration_of(camera, shape)
-    info = CameraInfo(header=header, width=known.width, height=known.height, distortion_model=known.distortion_model)
-    info.k, info.p, info.d, info.r = np.array(known.k), np.array(known.p), array("d", known.d), np.eye(3).ravel()
-    return info
 
 
 def debug_image(result: Result) -> Image:
@@ -64,7 +48,7 @@ def people_points(result: Result) -> PointCloud2:
         parts.append(directions * readings(result.image[rows, columns], result.settings.depth_scale)[:, None])
     points = np.concatenate(parts)
     cloud = PointCloud2(header=result.header, height=1, width=len(points), fields=POINT_FIELDS, is_dense=True)
-    cloud.point_step, cloud.row_step, cloud.data = 12, points.nbytes, _bytes(points)
+    cloud.point_step, cloud.row_step, cloud.data = 12, points.nbytes, byte_field(points)
     return cloud
 
 
@@ -92,9 +76,3 @@ def camera_info(result: Result) -> CameraInfo:
 def _masks(result: Result) -> Array:
     assert result.people.masks is not None
     return result.people.masks
-
-
-def _bytes(values: Array) -> array[int]:
-    data = array("B")  # any other type is checked byte by byte
-    data.frombytes(np.ascontiguousarray(values).reshape(-1).view(np.uint8).data)
-    return data

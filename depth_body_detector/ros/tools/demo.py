@@ -28,9 +28,9 @@ def main() -> int:
 
 def _demo(stop: threading.Event) -> int:
     from ...drawing import draw
+    from ...io.messages.detections import people_in
     from ...io.messages.image import stamp_ns
     from ...io.recordings import open_recording
-    from ..conversions.boxes import people_in
     from .player import Player
 
     parser = argparse.ArgumentParser(description=__doc__)
@@ -38,17 +38,17 @@ def _demo(stop: threading.Event) -> int:
     parser.add_argument("--frames", type=int, default=4 * RATE)
     args = parser.parse_args()
     bag, namespace = args.out.with_name("demo_bag"), f"/demo_{os.getpid()}"
-    pictures: list[Array] = []
+    images: list[Array] = []
 
-    def show(depth: Array, answer: Any) -> None:
-        people = people_in(answer)
-        if len(pictures) % (RATE // 3) == 0:
+    def show(depth: Array, result: Any) -> None:
+        people = people_in(result)
+        if len(images) % (RATE // 3) == 0:
             seen = [
                 f"#{found.id or '?'} at ({x:+.1f}, {y:+.1f}, {z:.1f}) m"
-                for found, (x, y, z) in zip(answer.detections, people.positions, strict=True)
+                for found, (x, y, z) in zip(result.detections, people.positions, strict=True)
             ]
-            print(f"{stamp_ns(answer) / 1e9:5.2f} s  {'  '.join(seen) or 'nobody'}", flush=True)
-        pictures.append(draw(depth, people))
+            print(f"{stamp_ns(result) / 1e9:5.2f} s  {'  '.join(seen) or 'nobody'}", flush=True)
+        images.append(draw(depth, people))
 
     print(f"Rendering {args.frames} depth frames to {bag}", flush=True)
     _record(bag, args.frames, stop)
@@ -56,15 +56,15 @@ def _demo(stop: threading.Event) -> int:
     with subprocess.Popen([sys.executable, "-c", serve, "--ros-args", "-r", f"__ns:={namespace}"]) as node:
         try:
             player = Player(stop, rate=0, clock=False, namespace=namespace)
-            player.on_answer = show
+            player.on_result = show
             with open_recording(bag) as recording:
                 player.play(recording, bag)
         finally:
             node.terminate()
-    if len(pictures) < args.frames:
-        raise InputError("interrupted" if stop.is_set() else f"the node answered only {len(pictures)} frames")
-    _animate(pictures, args.out)
-    print(f"The node answered all {len(pictures)} frames. Animation: {args.out}")
+    if len(images) < args.frames:
+        raise InputError("interrupted" if stop.is_set() else f"the node processed only {len(images)} frames")
+    _animate(images, args.out)
+    print(f"The node processed all {len(images)} frames. Animation: {args.out}")
     return 0
 
 
@@ -79,11 +79,11 @@ def _record(folder: Path, frames: int, stop: threading.Event) -> None:
             bag.add_frame(index * 10**9 // RATE, scene.depth, scene.camera)
 
 
-def _animate(pictures: list[Array], path: Path) -> None:
+def _animate(images: list[Array], path: Path) -> None:
     import numpy as np
     from PIL import Image
 
-    colours = [picture[..., ::-1] for picture in pictures]
+    colours = [image[..., ::-1] for image in images]
     palette = Image.fromarray(np.vstack(colours[::5])).quantize(COLOURS, Image.Quantize.MAXCOVERAGE)
     first, *others = (Image.fromarray(rgb).quantize(palette=palette, dither=Image.Dither.NONE) for rgb in colours)
     with replacing(path) as draft:

@@ -25,35 +25,34 @@ from ...io.bags.reader import Bag, is_bag, parse
 from ...io.bags.recovery import Stored
 from ...io.bags.writer import FRAME_ID
 from ...io.frames import RecordedFrame, Recording
-from ...io.messages.image import stamp_ns
+from ...io.messages.image import image_message, info_message, stamp_ns
 from ...io.messages.types import ros1_types, ros2_types
-from ..conversions.images import image_message, info_message
 
-STILLS_INTERVAL = 100_000_000  # nanoseconds between pictures that have no stamps
-START_PATIENCE = 30.0  # seconds for the node to start
-ANSWER_PATIENCE = 10.0  # seconds; the paper's model is that slow
-TRANSFORM_LEAD = 100_000_000  # nanoseconds; a frame that is answered at once needs the transform after it too
+STILLS_INTERVAL = 100_000_000  # nanoseconds between images that have no stamps
+START_TIMEOUT = 30.0  # seconds for the node to start
+RESULT_TIMEOUT = 10.0  # seconds; the paper's model is that slow
+TRANSFORM_LEAD = 100_000_000  # nanoseconds; a frame that is processed at once needs the transform after it too
 
 
 class Player(Node):
     """Frames go out decoded, on `depth/image` and `depth/camera_info`, exactly as `detect` sees them.
 
-    A `rate` of 0 sends each frame when the last is answered, so that none is dropped however slow the machine.
+    A `rate` of 0 sends each frame after the last one's result, so that none is dropped however slow the machine.
     """
 
     def __init__(self, stop: threading.Event, rate: float, clock: bool = True, **options: Any) -> None:
         super().__init__("player", **options)
         self._stop, self._rate = stop, rate
-        self.played = self.answered = self.unreadable = 0
-        self.on_answer: Callable[[Array, Detection2DArray], None] | None = None
+        self.played = self.processed = self.unreadable = 0
+        self.on_result: Callable[[Array, Detection2DArray], None] | None = None
         self._images = self.create_publisher(Image, "depth/image", 10)
         self._infos = self.create_publisher(CameraInfo, "depth/camera_info", 10)
         self._times = self.create_publisher(Clock, "/clock", 10) if clock else None
         self._transforms: dict[str, Any] = {}
-        self._answers = self.create_subscription(Detection2DArray, "detections", self._on_answer, 100)
+        self._results = self.create_subscription(Detection2DArray, "detections", self._on_result, 100)
         self._awaited: tuple[int, Array] | None = None
         self._camera: Camera | None = None
-        self._patience = ANSWER_PATIENCE
+        self._timeout = RESULT_TIMEOUT
         self._spinner = SingleThreadedExecutor(context=self.context)
         self._spinner.add_node(self)
 
@@ -72,16 +71,16 @@ class Player(Node):
                 self._transforms[item.topic.name].publish(_as_cdr(item))
             if self._stop.is_set():
                 return
-        self._wait_for_answer()
+        self._wait_for_result()
 
     def _wait_for_node(self) -> None:
         def is_ready() -> bool:
-            return bool(self._images.get_subscription_count() and self.count_publishers(self._answers.topic_name))
+            return bool(self._images.get_subscription_count() and self.count_publishers(self._results.topic_name))
 
-        if not self.played and self._spin(is_ready, START_PATIENCE):
+        if not self.played and self._spin(is_ready, START_TIMEOUT):
             self._spin(lambda: False, 0.3)  # discovery is not finished on both sides at the same moment
         elif not self.played and not self._stop.is_set():
-            raise InputError(f"no detector has subscribed to {self._images.topic_name} in {START_PATIENCE:g} s")
+            raise InputError(f"no detector has subscribed to {self._images.topic_name} in {START_TIMEOUT:g} s")
 
     def _send(self, frame: RecordedFrame, time_ns: int) -> None:
         try:
@@ -102,20 +101,20 @@ class Player(Node):
         self._images.publish(image_message(header, image))
         self.played, self._awaited = self.played + 1, (stamp, image)
         if not self._rate:
-            self._wait_for_answer()
+            self._wait_for_result()
 
-    def _wait_for_answer(self) -> None:
-        """A refused frame gets no answer, so the wait shrinks to what answers have taken."""
+    def _wait_for_result(self) -> None:
+        """A refused frame gets no result, so the wait shrinks to what results have taken."""
         start = time.monotonic()
-        if self._awaited and self._spin(lambda: self._awaited is None, self._patience):
-            self._patience = max(1.0, 10 * (time.monotonic() - start))
+        if self._awaited and self._spin(lambda: self._awaited is None, self._timeout):
+            self._timeout = max(1.0, 10 * (time.monotonic() - start))
         self._awaited = None
 
-    def _on_answer(self, answer: Detection2DArray) -> None:
-        self.answered += 1
-        if self._awaited and stamp_ns(answer) == self._awaited[0]:
-            if self.on_answer:
-                self.on_answer(self._awaited[1], answer)
+    def _on_result(self, result: Detection2DArray) -> None:
+        self.processed += 1
+        if self._awaited and stamp_ns(result) == self._awaited[0]:
+            if self.on_result:
+                self.on_result(self._awaited[1], result)
             self._awaited = None
 
     def _spin(self, condition: Callable[[], bool], seconds: float) -> bool:

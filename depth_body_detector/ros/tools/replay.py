@@ -25,7 +25,7 @@ def _replay(stop: threading.Event) -> int:
 
     parser = argparse.ArgumentParser(prog="player_node", description="Play a recording to the detector node.")
     parser.add_argument("recording", type=Path, help="A bag, or anything else that `detect` reads.")
-    parser.add_argument("--rate", type=float, default=1, help="Speed; 0 waits for each answer. Default: 1.")
+    parser.add_argument("--rate", type=float, default=1, help="Speed; 0 waits for each result. Default: 1.")
     parser.add_argument("--loop", action="store_true", help="Play until Ctrl-C.")
     parser.add_argument("--colour", action="store_true", help="Play the colour frames, for a model that takes colour.")
     parser.add_argument("--raw-units", action="store_true", help="Do not apply a depth unit that the bag states.")
@@ -43,7 +43,7 @@ def _replay(stop: threading.Event) -> int:
             while args.loop and player.played and not stop.is_set():
                 player.play(recording, path)
         finally:
-            counts = f"played {player.played} frames; {player.answered} answered, {player.unreadable} unreadable"
+            counts = f"played {player.played} frames; {player.processed} processed, {player.unreadable} unreadable"
             player.get_logger().info(counts)
             player.destroy_node()
-    return 0 if stop.is_set() or (player.answered and not player.unreadable) else 1
+    return 0 if stop.is_set() or (player.processed and not player.unreadable) else 1
