@@ -68,9 +68,10 @@ def to_millimetres(metres: Array) -> Array:
     return np.rint(readings(metres, 1.0) * 1000).astype(np.uint16)
 
 
-def check_readings(metres: Array, raw: Array, depth_scale: float) -> None:
+def check_readings(metres: Array, raw: Array, settings: Settings) -> None:
     """Refuse a frame that would be answered with "nobody" whoever stood there; `metres` is a sample of `raw`."""
-    within_reach = np.count_nonzero((metres > REACH[0]) & (metres < REACH[1]))
+    depth_scale, farthest = settings.depth_scale, max(REACH[1], settings.max_range)
+    within_reach = np.count_nonzero((metres > REACH[0]) & (metres < farthest))
     if within_reach >= max(LEAST_SIGHT * metres.size, 0.01 * np.count_nonzero(metres)):
         return
     values = raw[np.isfinite(raw) & (raw > 0) & (raw != INVALID)]
@@ -78,7 +79,7 @@ def check_readings(metres: Array, raw: Array, depth_scale: float) -> None:
         raise BlindFrameError("the frame holds next to no depth readings; is the camera covered or blind?")
     median = float(np.median(values))
     distance = median * (depth_scale or (1 if raw.dtype.kind == "f" else 0.001))
-    problem = f"the frame has nothing from {REACH[0]} to {REACH[1]:g} m: its median value {median:g} is {distance:g} m"
+    problem = f"the frame has nothing from {REACH[0]} to {farthest:g} m: its median value {median:g} is {distance:g} m"
     if distance <= REACH[0]:
         raise BlindFrameError(f"{problem}; the camera is covered, or `depth_scale` (metres per unit) must be set")
     example = ", 0.001 if these floats hold millimetres" if raw.dtype.kind == "f" else ""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from .arrays import Array, ragged
 from .camera import Camera
 from .detections import Detections
-from .errors import InputError
+from .errors import InputError, ModelError
 from .frame import Frame, read_ignore_mask
 from .manifest import ModelFolder
 from .model import Model
@@ -19,12 +20,18 @@ from .stages.bodies import body_masks, body_points, medians
 from .stages.gate import inside
 from .stages.windows import Windows
 
+NOBODY = replace(Detections.empty(), points=ragged([]))
+NO_KEYPOINTS = (
+    "this model has no keypoint network; "
+    "`depth-body-detector train --recipe keypoints --from MODEL --out NEW` adds one to a model of the default recipe"
+)
+
 
 class Detector:
     """Finds people in depth frames. It keeps nothing from one frame to the next."""
 
     def __init__(self, model: Model, settings: Settings) -> None:
-        self.model, self.settings = model, settings
+        self._loaded, self.model, self.settings = model, model.reaching(settings.max_range), settings
         self._ignored = read_ignore_mask(settings.ignore_mask)
 
     @classmethod
@@ -37,43 +44,57 @@ class Detector:
     def min_score(self) -> float:
         return self.model.threshold if self.settings.min_score == MODELS_THRESHOLD else self.settings.min_score
 
+    @property
+    def has_keypoints(self) -> bool:
+        return self.model.pose_estimator is not None
+
     def update(self, **settings: Any) -> None:
         """Change the threshold or the range."""
         changed = Settings.from_mapping({**vars(self.settings), **settings})
         for name in settings:
             if not Settings.declarations()[name].live:
                 raise InputError(f"{name} cannot change after loading")
-        self.settings = changed
+        self.model, self.settings = self._loaded.reaching(changed.max_range), changed
 
-    def detect(self, depth: Array, camera: Camera, *, masks: bool = False) -> Detections:
+    def detect(self, depth: Array, camera: Camera, *, masks: bool = False, keypoints: bool = False) -> Detections:
         """Find the people in a (rows, columns) frame of `uint16` millimetres or float metres."""
         frame = self.frame(depth, camera)
-        return self.find(frame, self.model.propose(frame), masks=masks)
+        return self.find(frame, self.model.propose(frame), masks=masks, keypoints=keypoints)
 
-    def frame(self, depth: Array, camera: Camera) -> Frame:
-        return Frame(depth, camera, self.settings, self._ignored)
+    def frame(self, depth: Array, camera: Camera, settings: Settings | None = None) -> Frame:
+        return Frame(depth, camera, settings or self.settings, self._ignored)
 
-    def find(self, frame: Frame, windows: Windows, *, masks: bool = False, lowest: float = 1.0) -> Detections:
+    def find(
+        self, frame: Frame, windows: Windows, *, masks: bool = False, keypoints: bool = False, lowest: float = 1.0
+    ) -> Detections:
         """The people in these windows of the frame, and the rejected ones down to a score of `lowest`."""
-        if not len(windows):
-            return _nobody(frame, masks)
+        people = self._classified(frame, windows, masks, min(self.min_score, lowest)) if len(windows) else None
+        if people is None:
+            people = replace(NOBODY, masks=np.zeros((0, *frame.shape), bool)) if masks else NOBODY
+        if not keypoints:
+            return frame.restore(people)
+        if not self.model.pose_estimator:
+            raise ModelError(NO_KEYPOINTS)
+        skeletons: dict[str, Any] = self.model.pose_estimator()(frame, people.boxes, people.positions[:, 2])
+        return replace(frame.restore(people), **skeletons)
+
+    def _classified(self, frame: Frame, windows: Windows, masks: bool, threshold: float) -> Detections | None:
+        """In the upright frame."""
         outputs = self.model.classify(frame, windows)
-        scores, boxes, bodies = outputs["scores"], inside(frame, windows.to_pixels(outputs["boxes"])), outputs["bodies"]
-        passed = scores >= min(self.min_score, lowest)
-        found = (passed & (boxes[:, 2] > boxes[:, 0]) & (boxes[:, 3] > boxes[:, 1])).nonzero()[0]
+        found = (outputs["scores"] >= threshold).nonzero()[0]
         if not len(found):
-            return _nobody(frame, masks)
-        points = body_points(frame, windows[found], bodies[found])
+            return None
+        scores, boxes, bodies = outputs["scores"], inside(frame, windows.to_pixels(outputs["boxes"])), outputs["bodies"]
+        if len(found) < len(windows):
+            windows, scores, boxes, bodies = windows[found], scores[found], boxes[found], bodies[found]
+        points = body_points(frame, windows, bodies)
         positions = medians(points)
 
-        best = self.model.suppress(boxes[found], scores[found], positions[:, 2])
-        best = [index for index in best if self.settings.min_range <= positions[index, 2] <= self.settings.max_range]
-        kept, positions = found[best], positions[best]
-        pixels = body_masks(frame, windows[kept], bodies[kept], boxes[kept], positions[:, 2]) if masks else None
-        visible = ragged([points[index] for index in best])
-        return frame.restore(Detections(boxes[kept], scores[kept].astype(float), positions, pixels, points=visible))
-
-
-def _nobody(frame: Frame, masks: bool) -> Detections:
-    pixels = np.zeros((0, *frame.raw.shape), bool) if masks else None
-    return Detections(np.zeros((0, 4)), np.zeros(0), np.zeros((0, 3)), pixels, points=ragged([]))
+        nearest, farthest, distances = self.settings.min_range, self.settings.max_range, positions[:, 2].tolist()
+        has_area = (boxes[:, 2:] > boxes[:, :2]).all(axis=1).tolist()
+        kept = self.model.suppress(boxes, scores, positions[:, 2])
+        kept = [index for index in kept if has_area[index] and nearest <= distances[index] <= farthest]
+        visible, rows = ragged([points[index] for index in kept]), np.array(kept, np.intp)
+        boxes, positions = boxes.take(rows, axis=0), positions.take(rows, axis=0)
+        pixels = body_masks(frame, windows[rows], bodies[rows], boxes, positions[:, 2]) if masks else None
+        return Detections(boxes, scores[rows].astype(float), positions, pixels, points=visible)

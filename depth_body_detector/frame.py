@@ -15,6 +15,7 @@ from .errors import InputError
 from .settings import Settings
 
 AS_IS = Settings()
+OVERVIEW_FOCAL = 64.0  # pixels; the default candidates and the checks share an overview of this focal length
 # Each takes a vector of the optical frame to the upright one, after that many clockwise quarter turns of the image.
 QUARTER_TURNS = [np.linalg.matrix_power([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]], turns) for turns in range(4)]
 
@@ -27,9 +28,10 @@ class Frame:
         if not isinstance(camera, Camera):
             raise InputError(f"camera must be a Camera(fx, fy, cx, cy), not {type(camera).__name__}")
         camera.check_fits(values.shape)
+        self._ignored = ignored
         if ignored is not None:
             values = _without(values, ignored, settings.ignore_mask)
-        self.raw, self._settings, self._lens = values, settings, camera
+        self.raw, self.settings, self._lens = values, settings, camera
         self._scale, self.turns = settings.depth_scale, settings.turns
         if settings.radial:
             values, self._scale = to_metres(values, camera, settings), 1.0
@@ -38,16 +40,31 @@ class Frame:
             values = cv2.rotate(values, cv2.ROTATE_90_CLOCKWISE)
         self.values, self.camera, self.shape = values, camera, values.shape
         self.focal = np.array([camera.fx, camera.fy])
+        self._overviews: dict[float, Array] = {}
 
     def overview(self, focal: float) -> Array:
-        """The whole frame in metres, resampled to a focal length of about `focal` pixels."""
-        size = (
-            max(round(self.shape[1] * focal / self.camera.fx), 8),
-            max(round(self.shape[0] * focal / self.camera.fy), 8),
-        )
-        metres = self.metres(cv2.resize(self.values, size, interpolation=cv2.INTER_NEAREST_EXACT))
-        check_readings(metres, self.raw, self._settings.depth_scale)
-        return metres
+        """The whole frame in metres, at a focal length of about `focal` pixels. It is shared, so leave it as it is."""
+        if focal not in self._overviews:
+            rows, columns = self.shape[0] * focal / self.camera.fy, self.shape[1] * focal / self.camera.fx
+            metres = self.metres(self.sample((max(round(rows), 8), max(round(columns), 8))))
+            check_readings(metres, self.raw, self.settings)
+            self._overviews[focal] = metres
+        return self._overviews[focal]
+
+    def sample(self, shape: tuple[int, ...]) -> Array:
+        """`values`, resampled to this shape."""
+        return cv2.resize(self.values, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+    def watched(self, shape: tuple[int, ...]) -> Array:
+        """Which pixels of a sample the ignore mask leaves."""
+        if self._ignored is None:
+            return np.ones(shape, bool)
+        upright = np.rot90(self._ignored, -self.turns)
+        return cv2.resize(upright, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT) == 0
+
+    @property
+    def watched_share(self) -> float:
+        return 1.0 if self._ignored is None else 1 - np.count_nonzero(self._ignored) / self._ignored.size
 
     def metres(self, values: Array) -> Array:
         """Any part of `self.values` in metres."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -14,7 +15,9 @@ from .errors import ModelError
 from .frame import Frame
 from .manifest import ModelFolder, threshold_in
 from .settings import Settings
+from .stages import keypoints
 from .stages.gate import GATE_OUTPUTS, Gate
+from .stages.keypoints import KEYPOINT_OUTPUTS, PoseEstimator
 from .stages.network import Network
 from .stages.suppression import Suppression
 from .stages.windows import Windows, WindowSizes
@@ -26,6 +29,7 @@ CandidateFinder = Callable[[Frame], tuple[Array, Array]]
 # `bodies` (N, rows, columns), `float32`, positive on the body.
 Classifier = Callable[[Frame, Windows], Mapping[str, Array]]
 CLASSIFIER_OUTPUTS = ("scores", "boxes", "bodies")
+BODY_THICKNESS = 0.5  # metres
 
 # A manifest picks from these; only what it picks is imported.
 CANDIDATE_METHODS = {
@@ -44,6 +48,7 @@ class Model:
     classify: Classifier
     suppress: Suppression
     threshold: float
+    pose_estimator: Callable[[], PoseEstimator] | None = None  # loads it on first use
 
     @classmethod
     def load(cls, folder: ModelFolder, settings: Settings) -> Model:
@@ -56,6 +61,9 @@ class Model:
             gate = None
             if "gate.onnx" in manifest["sha256"]:
                 gate = Gate(Network(folder.read("gate.onnx"), settings, GATE_OUTPUTS), threshold_in(manifest["gate"]))
+            pose_estimator = None
+            if keypoints.FILE in manifest["sha256"]:
+                pose_estimator = cache(partial(_pose_estimator, folder.read(keypoints.FILE), settings))
             return cls(
                 candidates=_step(method, candidates),
                 windows=_step(WindowSizes, manifest["windows"]),
@@ -63,7 +71,15 @@ class Model:
                 classify=imported(CLASSIFIER_KINDS[manifest["kind"]])(folder, settings),
                 suppress=_step(Suppression, manifest["suppression"]),
                 threshold=threshold_in(manifest),
+                pose_estimator=pose_estimator,
             )
+
+    def reaching(self, max_range: float) -> Model:
+        """This model, searching as far as `max_range` where that is beyond the default."""
+        candidates: Any = self.candidates
+        if max_range <= max(Settings.max_range, getattr(candidates, "farthest", max_range)):
+            return self
+        return replace(self, candidates=replace(candidates, farthest=max_range + BODY_THICKNESS))
 
     def propose(self, frame: Frame) -> Windows:
         """The windows that the classifier gets to see."""
@@ -74,6 +90,10 @@ class Model:
 def load_stack(folder: ModelFolder, settings: Settings) -> Classifier:
     """CNN1, inversion, CNN2 and PCA/SVM in one graph."""
     return Network(folder.read("stack.onnx"), settings, CLASSIFIER_OUTPUTS)
+
+
+def _pose_estimator(graph: bytes, settings: Settings) -> PoseEstimator:
+    return PoseEstimator(Network(graph, settings, KEYPOINT_OUTPUTS))
 
 
 def _step(kind: Callable[..., Step], parameters: dict[str, Any]) -> Step:

@@ -3,32 +3,25 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+import time
 from typing import Any
 
 import numpy as np
 
 from .arrays import Array
 from .camera import Camera
+from .checks.findings import Finding
+from .checks.freeze import FROZEN, FreezeWatch
+from .checks.sight import blindness
 from .detections import Detections
-from .detector import Detector
-from .errors import InputError
+from .detector import NO_KEYPOINTS, NOBODY, Detector
+from .errors import BlindFrameError, InputError, ModelError
 from .frame import Frame
 from .manifest import ModelFolder
 from .model import COLOUR_KINDS, imported
 from .settings import Settings
 from .stages.windows import Windows
 from .tracking import Tracker
-
-NOBODY = Detections.empty()
-
-
-@dataclass(frozen=True)
-class Finding:
-    """What a check has found out about the camera. The text is complete, and stays the same while it holds."""
-
-    level: str  # "info", "warning" or "error"
-    text: str
 
 
 class Pipeline:
@@ -56,6 +49,10 @@ class Pipeline:
         return float(self.detector.min_score)
 
     @property
+    def has_keypoints(self) -> bool:
+        return not self.takes_colour and bool(self.detector.has_keypoints)
+
+    @property
     def settings(self) -> Settings:
         """Those in force for the last frame, with the rotation and the depth scale that were found."""
         return Settings() if self.takes_colour else self.detector.settings
@@ -71,7 +68,7 @@ class Pipeline:
     def reset(self) -> None:
         """Forget the stream so far. Track ids are not used again."""
         self._tracker.reset()
-        self.findings: dict[str, Finding] = {}
+        self._freeze_watch, self._frozen = FreezeWatch(), False
         self.rejected = NOBODY
         self._searched: tuple[Frame, Windows] | None = None
 
@@ -82,22 +79,42 @@ class Pipeline:
         seconds: float | None,
         pose: Array | None = None,
         masks: bool = False,
+        keypoints: bool = False,
+        *,
+        received: float | None = None,
+        stamp: float | None = None,
     ) -> Detections:
         """The people in the frame of time `seconds`; None stands for an unrelated still, which gets no track ids.
 
-        `pose` is the 4x4 matrix from the optical frame to a fixed one whose z points up.
+        `pose` is the 4x4 matrix from the optical frame to a fixed one whose z points up. A frame that cannot tell
+        whether anybody is there raises `BlindFrameError`. To notice a frozen stream, `received` is the time on a
+        clock that keeps running, by default the system's, and `stamp` the frame's own, if `seconds` stands in for it.
         """
-        self.rejected = NOBODY
+        self.rejected, self._searched = NOBODY, None
         if self.takes_colour:
+            if keypoints:
+                raise ModelError(NO_KEYPOINTS)
             people: Detections = self.detector.detect(depth, lowest=self._lowest)
         else:
             frame = self.detector.frame(depth, camera)
             self._searched = frame, self.detector.model.propose(frame)
-            people = self.detector.find(*self._searched, masks=masks, lowest=self._lowest)
+            people = self.detector.find(*self._searched, masks=masks, keypoints=keypoints, lowest=self._lowest)
         if self._lowest < self.min_score:
             passed = people.scores >= self.min_score
             people, self.rejected = people[passed], people[~passed]
+
+        self._frozen = seconds is not None and self._freeze_watch.is_frozen(
+            depth, seconds if stamp is None else stamp, time.monotonic() if received is None else received
+        )
+        if not len(people) and (cause := FROZEN if self._frozen else "" if self.takes_colour else blindness(frame)):
+            self.rejected = NOBODY
+            raise BlindFrameError(cause)
         return people if seconds is None else self._tracker.update(people, seconds, pose)
+
+    @property
+    def findings(self) -> dict[str, Finding]:
+        """What the checks hold about the camera at present, by the name of each."""
+        return {"frozen": Finding("error", FROZEN)} if self._frozen else {}
 
     @property
     def proposals(self) -> Array | None:

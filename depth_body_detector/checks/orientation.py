@@ -20,7 +20,7 @@ OUTPUTS = ("turns", "distance")
 SIDE = 48  # pixels. Thumbnails are square, so that a frame's proportions say nothing about which way is up
 FROM_ABOVE = 4  # the class after the four quarter turns
 # Where up lies in the optical frame, for an image that needs each number of clockwise quarter turns.
-UPS = np.array([[0, -1, 0], [-1, 0, 0], [0, 1, 0], [1, 0, 0]])
+UPS = ((0, -1, 0), (-1, 0, 0), (0, 1, 0), (1, 0, 0))
 
 
 def thumbnail(values: Array, camera: Camera) -> tuple[Array, Array]:

@@ -39,8 +39,8 @@ class RidgeCandidates:
 
     def __call__(self, frame: Frame) -> tuple[Array, Array]:
         """Return (N, 2) centres in pixel edges and their (N,) distances."""
-        depths = frame.overview(self.focal)
-        np.putmask(depths, depths >= self.farthest, 0)  # like holes, these weigh nothing
+        # What lies beyond the range weighs nothing, like a hole.
+        depths = cv2.threshold(frame.overview(self.focal), self.farthest - 0.0005, 0, cv2.THRESH_TOZERO_INV)[1]
         rows, columns = depths.shape
         pixel_width, pixel_height = frame.shape[1] / columns, frame.shape[0] / rows
         stride = pixel_width / frame.camera.fx / self.column_width  # columns that a pixel spans at one metre

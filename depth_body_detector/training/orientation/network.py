@@ -76,7 +76,7 @@ def loss(network: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
     logits, distance = network(batch["depth"], batch["geometry"])
     with torch.autocast(logits.device.type, enabled=False):
         x, y, z = batch["up"].unbind(1)
-        alignments = torch.stack([x * float(up[0]) + y * float(up[1]) for up in UPS], 1)
+        alignments = torch.stack([x * up[0] + y * up[1] for up in UPS], 1)
         alignments = alignments / torch.hypot(x, y).clamp(min=1e-3)[:, None]
         above = ((-z - STEEP[0]) / (STEEP[1] - STEEP[0])).clamp(0, 1)[:, None]
         labels = torch.cat([(SHARPNESS * alignments).softmax(1) * (1 - above), above], 1)

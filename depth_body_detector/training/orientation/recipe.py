@@ -53,7 +53,7 @@ def _card(name: str, training: dict[str, Any], network: OrientationNetwork, unse
     views = zip(unseen["depth"].astype(np.float32), unseen["geometry"], strict=True)
     opinions, level = [network(*view) for view in views], -unseen["up"][:, 2] < STEEP[0]
     turns = np.array([opinion.turns[:FROM_ABOVE].argmax() for opinion in opinions])
-    right = (turns == (unseen["up"] @ UPS.T).argmax(axis=1))[level].mean()
+    right = (turns == (unseen["up"] @ np.transpose(UPS)).argmax(axis=1))[level].mean()
     error = np.expm1(np.median([abs(opinion.log_scale) for opinion in opinions]))
     data = "\n".join(f"- {line}" for line in training["data"])
     return f"""# Model `{name}`
