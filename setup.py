@@ -31,7 +31,7 @@ setup(
     install_requires=[
         "backports.zstd; python_version < '3.14'",
         "jinja2",
-        "joblib>=1.4",
+        "joblib>=1.5",
         "lz4",
         "matplotlib",
         "numpy>=1.21",

@@ -5,18 +5,18 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .atomic import is_occupied, replacing
+from .atomic import write_errors
 from .errors import ModelError
+from .outputs import FolderKind, check_outputs, writing
 
 FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
+MANIFEST, CARD = "manifest.json", "README.md"
 SHIPPED = Path(__file__).parent / "models"
 ORIENTATION = "orientation"  # the one shipped model that is no detector
 
@@ -77,22 +77,28 @@ def threshold_in(entry: Mapping[str, Any]) -> float:
     return float(entry["threshold"])
 
 
-def check_replaceable(path: Path) -> None:
+def _model_files(folder: Path) -> list[str] | None:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        return [MANIFEST, CARD, *manifest["sha256"]] if "version" in manifest else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+MODEL = FolderKind("a model folder", ("*",), _model_files)
+
+
+def check_replaceable(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Refuse to put a model in the place of anything but another model."""
-    if not (path / MANIFEST).is_file() and is_occupied(path):
-        raise ModelError(f"{path} exists and is not a model folder; choose another place")
+    check_outputs([(path, MODEL)], inputs)
 
 
 def write_model(path: Path, manifest: Mapping[str, Any], files: Mapping[str, bytes], card: str) -> None:
     """Write a whole model folder, or nothing. The card has no checksum, so that people can add to it."""
-    check_replaceable(path)
     checksums = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
     text = json.dumps({"version": FORMAT_VERSION, **manifest, "sha256": checksums}, indent=2) + "\n"
-    contents = {**files, "README.md": card.encode(), MANIFEST: text.encode()}
-    with replacing(path) as draft:
+    contents = {**files, CARD: card.encode(), MANIFEST: text.encode()}
+    with writing(path, MODEL) as draft, write_errors(path):
         draft.mkdir()
-        for other in path.iterdir() if path.exists() else ():
-            if other.name not in contents:
-                (shutil.copytree if other.is_dir() else shutil.copy2)(other, draft / other.name)
         for name, data in contents.items():
             (draft / name).write_bytes(data)

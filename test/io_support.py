@@ -2,7 +2,9 @@
 
 import json
 import struct
+import sys
 from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -19,6 +21,7 @@ from depth_body_detector.io.messages.types import header, message, ros2_types
 
 TOPIC, INFO = "/camera/depth/image_raw", "/camera/depth/camera_info"
 START, PERIOD = 1_700_000_000 * 10**9, 33_333_333
+PROGRAM = [sys.executable, "-m", "depth_body_detector"]
 
 
 def stamp(index):
@@ -149,6 +152,10 @@ def _write(writer, messages, types_of, serialise, first):
         writer.write(connections[topic], stamp(index) + 5, data)
 
 
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
 def lines_of(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
@@ -178,7 +185,7 @@ class Command:
         assert not self.out
         assert len(self.err) < 900
         for words in saying:
-            assert str(words) in self.err
+            assert str(words) in self.err, self.err
 
 
 def assert_same_people(line, people, pixels=1e-3, metres=1e-3):

@@ -166,9 +166,8 @@ def test_bad_settings(values, cause):
 
 
 def test_a_failed_output_leaves_the_earlier_one(tmp_path):
-    (tmp_path / "out").mkdir()
-    (tmp_path / "out/a").write_text("old")
+    (tmp_path / "out").write_text("old")
     with pytest.raises(KeyboardInterrupt), replacing(tmp_path / "out") as draft:
-        draft.mkdir()
+        draft.write_text("new")
         raise KeyboardInterrupt
-    assert [path.name for path in tmp_path.rglob("*")] == ["out", "a"]
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from io_support import image, lines_of, png, scene, stamp, still, write_ros2
+from io_support import PROGRAM, contents, image, lines_of, png, scene, stamp, still, write_ros2
 
 from depth_body_detector import Pipeline
 from depth_body_detector.batch.runner import run_all
@@ -25,7 +25,6 @@ from depth_body_detector.io.recordings import Source
 from depth_body_detector.settings import Settings
 
 DEPTH, CAMERA, PEOPLE = scene()
-PROGRAM = [sys.executable, "-m", "depth_body_detector"]
 
 
 @pytest.fixture
@@ -40,10 +39,6 @@ def bags(command):
     Path("bags/b.bag").write_text("junk")
     write_ros2(Path("bags/c"), still(3))
     return "bags"
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def test_help_loads_nothing_heavy():
@@ -109,16 +104,6 @@ def test_an_export_is_a_labelled_set_in_millimetres(command):
     assert cv2.imread("set/previews/000000.png", cv2.IMREAD_UNCHANGED).dtype == np.uint8
 
 
-@pytest.mark.parametrize(
-    "flags",
-    [["--out", "run/run.mcap"], ["--out", "run"], ["--bag", "run"], ["--export", "run"], ["--video", "run/run.mcap"]],
-)
-def test_no_output_replaces_an_input(command, bag, flags):
-    before = contents(".")
-    command.fails("detect", bag, *flags, saying=["run"])
-    assert contents(".") == before
-
-
 def test_partial_results_do_not_replace_whole_ones(command, bag):
     flags = ["--out", "out.jsonl", "--video", "out.avi", "--bag", "people"]
     command.detect(bag, *flags)
@@ -132,8 +117,7 @@ def test_partial_results_do_not_replace_whole_ones(command, bag):
 @pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_everything_as_it_was(command, signal_number):
     Path("frame.png").write_bytes(png(DEPTH))
-    for name in ("out.jsonl", "out.avi"):
-        Path(name).write_text("earlier")
+    command.detect("frame.png", "--field-of-view=60", "--out=out.jsonl", "--video=out.avi")
     before = contents(".")
     arguments = ["detect", *["frame.png"] * 5000, "--field-of-view=60", "--out=out.jsonl", "--video=out.avi"]
     with subprocess.Popen(
@@ -142,7 +126,7 @@ def test_an_interrupt_leaves_everything_as_it_was(command, signal_number):
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
     ) as process:
-        while process.poll() is None and not any(Path().glob(".draft-*/out.avi")):
+        while process.poll() is None and not any(Path().glob(".draft-*/*.avi")):
             time.sleep(0.01)
         process.send_signal(signal_number)
         assert (process.communicate()[1].splitlines()[-1], process.returncode) == ("interrupted", 130)
@@ -181,10 +165,10 @@ class FatalJob:
     source: Source
     reads = writes = tuple
 
-    def __call__(self, source, lines, progress):
+    def __call__(self, source, write, progress):
         if source.paths[0].name == "fatal":
             os._exit(1)
-        lines.write("done")
+        write("done")
         return JobStatus(frames=1)
 
 

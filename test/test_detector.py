@@ -148,7 +148,7 @@ def test_a_damaged_model(tmp_path, damage, cause):
 
 def test_a_model_replaces_only_a_model_and_keeps_other_files(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(ModelError, match="not a model folder"):
+    with pytest.raises(ValueError, match="not a model folder"):
         write_model(tmp_path, {}, {}, "")
     write_model(tmp_path / "m", {}, {"a": b"1"}, "")
     (tmp_path / "m/notes.txt").write_text("mine")

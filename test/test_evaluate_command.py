@@ -17,7 +17,8 @@ from depth_body_detector import Detector, Pipeline
 from depth_body_detector.evaluation.candidate_recall import covered_labels
 from depth_body_detector.frame import Frame
 from depth_body_detector.io.bags.writer import write_bag
-from depth_body_detector.io.coco import Label, as_detections, write_labelled_set
+from depth_body_detector.io.coco import Label, as_detections
+from depth_body_detector.io.coco_writer import write_labelled_set
 from depth_body_detector.manifest import SHIPPED
 
 DEPTH, CAMERA, PEOPLE = scene()
@@ -151,10 +152,10 @@ def test_coco_labels_find_their_picture_by_the_end_of_its_path(command, labelled
 
 
 def test_labels_that_match_no_frame(command, bag):
-    Path("old.json").write_text("earlier")
+    Path("old.json").write_text(earlier := '{"version": 1, "release": "0.1.0", "inputs": []}')
     flags = ["--labels", write_coco(["000099.png"]), "--json", "old.json"]
     command.fails("evaluate", bag, *flags, saying=["labels.json", "match no frame of run", "000099.png"])
-    assert Path("old.json").read_text() == "earlier"
+    assert Path("old.json").read_text() == earlier
     results = command.evaluate(bag, "--labels", write_coco(["000001.png", "000099.png"]), status=1)
     assert (results["partial"], results["frames"]) == (True, 1)
     assert "1 of 2 labelled frames match no frame" in command.err

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from depth_body_detector import Camera, InputError
-from depth_body_detector.io.coco import Label, read_labelled_set, write_labelled_set
+from depth_body_detector.io.coco import Label, read_labelled_set
+from depth_body_detector.io.coco_writer import write_labelled_set
 from depth_body_detector.io.images import read_depth, read_mask
 from depth_body_detector.io.recordings import open_recording
 
@@ -33,7 +34,16 @@ def read(folder, document, encoding="utf-8"):
 def folder(tmp_path):
     with write_labelled_set(tmp_path / "set", "test") as writer:
         labels, mask = [PERSON, Label((0, 0, 5, 5), ignored=True)], np.ones((24, 32), np.uint8)
-        writer.add("a.png", DEPTH / 1000, CAMERA, labels, scene="hall", stamp_ns=2**60 + 1, mask=mask, preview=mask)
+        writer.add(
+            "a.png",
+            DEPTH / 1000,
+            CAMERA,
+            labels,
+            scene="hall",
+            stamp_ns=2**60 + 1,
+            mask=mask,
+            preview=mask[..., None].repeat(3, 2),
+        )
     return tmp_path / "set"
 
 

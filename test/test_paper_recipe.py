@@ -10,7 +10,7 @@ for module in ("torch", "onnx", "sklearn", "numba"):
 
 from depth_body_detector import Camera, Detector, InputError  # noqa: E402
 from depth_body_detector.cli.main import main  # noqa: E402
-from depth_body_detector.io.coco import write_labelled_set  # noqa: E402
+from depth_body_detector.io.coco_writer import write_labelled_set  # noqa: E402
 from depth_body_detector.manifest import ModelFolder  # noqa: E402
 from depth_body_detector.training.paper import autoencoder, recipe, samples, stack  # noqa: E402
 from depth_body_detector.training.paper.export import compiled  # noqa: E402

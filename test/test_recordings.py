@@ -231,7 +231,7 @@ def test_rectified_frames_take_the_projection_matrix(tmp_path):
 @pytest.mark.parametrize(("values", "scale"), [(DEPTH.astype(np.float32), 0.001), (DEPTH // 1000, None)])
 def test_other_units_are_never_nobody(command, bag, values, scale):
     path = bag(image(values))
-    command.fails("detect", path, saying=[path, "depth_scale"])
+    command.fails("detect", path, saying=[path, "--depth-scale"])
     if scale:
         assert_same_people(command.detect(path, "--depth-scale", scale)[0], PEOPLE)
 
@@ -370,9 +370,9 @@ BAD_INPUTS = {
 def test_a_bad_input_is_named_and_the_old_output_stays(command, tmp_path, name):
     make, cause = BAD_INPUTS[name]
     make(tmp_path / name)
-    (out := tmp_path / "out.jsonl").write_text("earlier")
+    (out := tmp_path / "out.jsonl").write_text(earlier := '{"version": 1, "source": "earlier"}')
     command.fails("detect", tmp_path / name, "--field-of-view", 60, "--out", out, saying=[tmp_path / name, cause])
-    assert out.read_text() == "earlier"
+    assert out.read_text() == earlier
 
 
 def test_a_picture_without_intrinsics(command, tmp_path):

@@ -3,36 +3,36 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import TextIO, TypeVar
+from typing import TypeVar
 
 from ..arrays import Array
-from ..atomic import replacing
 from ..camera import Camera
 from ..depth import to_metres
 from ..detections import Detections
 from ..drawing import depth_image, draw, draw_caption
 from ..errors import InputError
-from ..io.bags.writer import DETECTIONS_TOPIC, FRAME_ID, write_bag
-from ..io.coco import Label, write_labelled_set
+from ..io.annotated import ANNOTATED_IMAGES, write_annotated
+from ..io.bags.writer import DETECTION_BAG, DETECTIONS_TOPIC, FRAME_ID, write_bag
+from ..io.coco import Label
+from ..io.coco_writer import LABELLED_SET, write_labelled_set
 from ..io.frames import RecordedFrame
-from ..io.image_frames import ANNOTATED
-from ..io.images import encode_image
 from ..io.messages.detections import detections_message
 from ..io.messages.types import header
 from ..io.options import ReadingSettings
+from ..io.png import WARNING
 from ..io.recordings import Source, open_recording
 from ..io.results import FrameResult
-from ..io.video import write_video
+from ..io.video import VIDEO, write_video
+from ..outputs import Kind
 from ..settings import Settings
 from .replay import Replay, files_behind
 from .status import JobStatus
 
 Writer = TypeVar("Writer")
-WARNING_COLOUR = (0, 94, 213)
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,10 @@ class Extras:
     video: Path | None = None
     bag: Path | None = None
     export: Path | None = None
+
+    def outputs(self) -> list[tuple[Path, Kind]]:
+        kinds: tuple[Kind, ...] = (ANNOTATED_IMAGES, VIDEO, DETECTION_BAG, LABELLED_SET)
+        return [(path, kind) for path, kind in zip(vars(self).values(), kinds, strict=True) if path]
 
 
 @dataclass(frozen=True)
@@ -59,13 +63,13 @@ class DetectJob:
     def writes(self) -> list[Path]:
         return [path for path in vars(self.extras).values() if path]
 
-    def __call__(self, source: Source, lines: TextIO, progress: bool) -> JobStatus:
+    def __call__(self, source: Source, write: Callable[[str], object], progress: bool) -> JobStatus:
         replay, status = Replay(self.model, self.settings), JobStatus()
         with ExitStack() as stack:
             recording = stack.enter_context(
                 open_recording(source, self.reading, own_units=not self.settings.depth_scale)
             )
-            extras = _ExtraWriters(self.extras, self.settings, stack, status)
+            extras = _ExtraWriters(self.extras, self.settings, stack, status, [*source.paths, *self.reads()])
             for frame in status.stream(recording, source.paths[0].name if progress else None):
                 image = camera = people = None
                 with status.attempt() as problems:
@@ -73,37 +77,38 @@ class DetectJob:
                     people = replay.process(frame, image, camera)
                     status.people += len(people)
                 cause = "".join(problems).removeprefix(f"{frame.place}: ")
-                lines.write(
-                    FrameResult(source.as_given(frame.source), frame.index, frame.stamp_ns, people, cause).line()
-                )
+                write(FrameResult(source.as_given(frame.source), frame.index, frame.stamp_ns, people, cause).line())
                 if image is not None:
                     extras.add(frame, image, camera, people)
         return status
 
 
 class _ExtraWriters:
-    def __init__(self, extras: Extras, settings: Settings, stack: ExitStack, status: JobStatus) -> None:
+    def __init__(
+        self, extras: Extras, settings: Settings, stack: ExitStack, status: JobStatus, inputs: list[Path]
+    ) -> None:
         def opened(writer: AbstractContextManager[Writer], path: Path) -> Writer:
             return stack.enter_context(_sparing(writer, path, status))
 
-        self._settings, self._pictures, self._names = settings, extras.pictures, set[str]()
+        self._settings, self._names = settings, set[str]()
         self._video = opened(write_video(extras.video), extras.video) if extras.video else None
-        self._bag = opened(write_bag(extras.bag), extras.bag) if extras.bag else None
-        self._export = None
+        self._bag = opened(write_bag(extras.bag, DETECTION_BAG), extras.bag) if extras.bag else None
+        self._export = self._pictures = None
         if extras.export:
             writer = write_labelled_set(extras.export, "Frames with proposed boxes", labels="model-labelled")
             self._export = stack.enter_context(writer)
+        if extras.pictures:
+            self._pictures = stack.enter_context(write_annotated(extras.pictures, inputs))
 
     def add(self, frame: RecordedFrame, image: Array, camera: Camera | None, people: Detections | None) -> None:
         if self._pictures or self._video:
             picture = draw(image, people or Detections.empty(), self._settings.depth_scale)
             if people is None:
-                draw_caption(picture, (0, 0), WARNING_COLOUR, "cannot tell")
+                draw_caption(picture, (0, 0), WARNING, "cannot tell")
             if self._video:
                 self._video.add(picture, frame.stamp_ns)
             if self._pictures:
-                with replacing(self._pictures / f"{self._name(frame)}{ANNOTATED}") as draft:
-                    draft.write_bytes(encode_image(picture))
+                self._pictures(self._name(frame), picture, image.ndim == 2)
         if people is None:
             return
         if self._bag:

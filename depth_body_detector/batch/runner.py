@@ -5,22 +5,23 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import shutil
+import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Protocol, TextIO
+from typing import Protocol
 
 from tqdm import tqdm
 
 from .. import __version__
-from ..atomic import replacing
+from ..atomic import replacing, workspace, write_errors
 from ..errors import InputError
-from ..io.faults import error_context
 from ..io.options import BatchSettings
 from ..io.recordings import Source
+from ..processes import end_with_parent
 from .status import JobStatus
 
 CONNECT_SECONDS = 10
@@ -38,7 +39,7 @@ class Job(Protocol):
     def writes(self) -> Iterable[Path]:
         """Outputs besides the lines."""
 
-    def __call__(self, source: Source, lines: TextIO, progress: bool) -> JobStatus: ...
+    def __call__(self, source: Source, write: Callable[[str], object], progress: bool) -> JobStatus: ...
 
 
 @dataclass(frozen=True)
@@ -57,35 +58,39 @@ class Part:
 @contextmanager
 def run_all(jobs: Sequence[Job], settings: BatchSettings, output: Path | None) -> Iterator[list[Part]]:
     """Give each job's part, in order. With several jobs, the parts stay in a hidden folder beside `output`."""
+    name = str(output or "the results")
     with ExitStack() as stack:
         if output and len(jobs) > 1:
             folder = output.absolute().with_name(f".{output.name}.parts")
-            with error_context(f"cannot write {output}"):
+            with write_errors(output):
                 folder.mkdir(parents=True, exist_ok=True)
         else:
-            shared = (output.absolute().parent if output else Path.cwd()) if settings.cluster else None
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".parts-", dir=shared)))
+            elsewhere = Path.cwd() if settings.cluster else Path(tempfile.gettempdir())
+            folder = stack.enter_context(workspace(output.absolute().parent if output else elsewhere, name))
         paths = [folder / _fingerprint(job) for job in jobs]
         statuses = {index: status for index, job in enumerate(jobs) if (status := _finished(job, paths[index]))}
         waiting = [(index, job, paths[index]) for index, job in enumerate(jobs) if index not in statuses]
-        statuses |= dict(_run(waiting, settings))
+        statuses |= dict(_run(waiting, settings, name))
         yield [Part(statuses[index], path if statuses[index].frames else None) for index, path in enumerate(paths)]
         current = {path.name for path in paths}
-        for stale in (path for path in folder.iterdir() if path.stem not in current):
-            shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
+        for path in folder.iterdir():
+            if re.fullmatch(r"[0-9a-f]{24}(\.done)?", path.name) and path.stem not in current:
+                path.unlink()
 
 
-def _run(waiting: list[tuple[int, Job, Path]], settings: BatchSettings) -> Iterator[tuple[int, JobStatus]]:
+def _run(waiting: list[tuple[int, Job, Path]], settings: BatchSettings, output: str) -> Iterator[tuple[int, JobStatus]]:
     if not waiting or (not settings.cluster and min(settings.jobs, len(waiting)) == 1):
-        yield from (_attempt(index, job, job.source, path, True) for index, job, path in waiting)
+        yield from (_attempt(index, job, job.source, path, output, True) for index, job, path in waiting)
         return
     import joblib
 
     count = -1 if settings.cluster else min(max(settings.jobs or joblib.cpu_count(), 2), len(waiting))
     left = {
-        index: joblib.delayed(_attempt)(index, job, job.source.absolute(), path, False) for index, job, path in waiting
+        index: joblib.delayed(_attempt)(index, job, job.source.absolute(), path, output, False)
+        for index, job, path in waiting
     }
-    with _cluster(settings.cluster) if settings.cluster else nullcontext():
+    local = partial(joblib.parallel_config, "loky", initializer=end_with_parent, initargs=(os.getpid(),))
+    with _cluster(settings.cluster) if settings.cluster else local():
         # A job's own errors are caught in `_attempt`; these are of workers that died, and stop the whole pool.
         with suppress(Exception):
             pool = joblib.Parallel(count, return_as="generator_unordered", batch_size=1, pre_dispatch="all")
@@ -118,14 +123,15 @@ def _cluster(address: str) -> Iterator[None]:
         yield
 
 
-def _attempt(index: int, job: Job, source: Source, path: Path, progress: bool) -> tuple[int, JobStatus]:
+def _attempt(index: int, job: Job, source: Source, path: Path, output: str, progress: bool) -> tuple[int, JobStatus]:
     try:
         if not path.parent.is_dir():
             raise InputError(f"{source}: the worker does not see {path.parent}; workers must share the file system")
-        with replacing(path) as draft, draft.open("w", encoding="utf-8") as lines:
-            status = job(source, lines, progress)
+        with replacing(path, output) as draft, draft.open("w", encoding="utf-8") as lines:
+            # Named at once, or the error would pass for one of the job's other outputs.
+            status = job(source, write_errors(output)(lines.write), progress)
         if not status.errors:
-            with replacing(path.with_suffix(".done")) as draft:
+            with replacing(path.with_suffix(".done"), output) as draft:
                 draft.write_text(json.dumps(asdict(status)))
     except InputError as error:
         return index, JobStatus(failure=str(error))

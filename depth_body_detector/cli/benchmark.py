@@ -19,6 +19,7 @@ from ..errors import BlindFrameError, InputError
 from ..io.faults import error_context
 from ..io.flags import add_settings, settings_from
 from ..io.options import ReadingSettings
+from ..outputs import FileKind, check_outputs
 from ..settings import SettingGroup, setting
 from . import common
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from ..pipeline import Pipeline
 
 FORMAT_VERSION = 1
+TIMINGS = FileKind("a file of timings", rb'\A\{\s*"version": \d+,\s*"model": "[^"]*",\s*"threads"')
 SAMPLE_WIDTHS = (320, 640, 1280)
 ROWS = {"median_ms": "median", "mean_ms": "mean", "p95_ms": "95th percentile"}
 
@@ -54,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     from ..pipeline import Pipeline
 
     (settings, reading), benchmark = common.frame_settings(args), settings_from(args, BenchmarkSettings)
-    common.file_output(args.json, args.inputs)
+    check_outputs([(args.json, TIMINGS)] if common.file_output(args.json) else [])
     cv2.setNumThreads(settings.threads)
     pipeline, timings = Pipeline.load(args.model, **vars(settings)), {}
     for path in args.inputs:
@@ -72,8 +74,7 @@ def run(args: argparse.Namespace) -> int:
         _print_table(timings)
     if args.json:
         results = {"version": FORMAT_VERSION, "model": args.model, "threads": settings.threads, "machine": machine}
-        with common.text_output(args.json, failed=False) as file:
-            file.write(json.dumps(results | {"timings": timings}, indent=1) + "\n")
+        common.write_text(args.json, TIMINGS, [json.dumps(results | {"timings": timings}, indent=1) + "\n"])
     return 0
 
 

@@ -1,21 +1,24 @@
-"""What the commands share: their flags, and the care for existing files."""
+"""What the commands share: their flags, text outputs and messages."""
 
 from __future__ import annotations
 
 import argparse
-import os
+import itertools
+import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING
 
-from ..atomic import replacing
+from ..atomic import write_errors
 from ..errors import InputError
+from ..evaluation.options import EvaluationSettings
 from ..io.flags import add_settings, settings_from
 from ..io.options import ReadingSettings
 from ..manifest import shipped_models
+from ..outputs import FileKind, writing
 from ..settings import Settings
 
 if TYPE_CHECKING:
@@ -23,8 +26,7 @@ if TYPE_CHECKING:
 
 INPUT_HELP = "bags (.bag, .mcap, .db3, rosbag2 folders), pictures (PNG, TIFF, .npy), folders of either, labelled sets"
 MODEL_HELP = f"A model folder, or one of: {', '.join(shipped_models())}."
-# An output with such a name is a slip of the hand that would destroy an input.
-INPUT_SUFFIXES = (".bag", ".mcap", ".db3", ".zstd", ".png", ".tif", ".tiff", ".npy", ".jpg", ".yaml", ".yml", ".onnx")
+NODE_NAMES = {"calibration": "--camera", "camera_info_topic": "--info-topic", "depth_topic": "--topic"}
 
 
 def add_frame_settings(parser: argparse.ArgumentParser) -> None:
@@ -48,37 +50,32 @@ def model_path(model: str) -> str:
     return model if model in shipped_models() else absolute(model)
 
 
-def file_output(path: Path | None, inputs: Iterable[Path]) -> Path | None:
-    """Check a text output's place before the work starts. None for what is not a file, such as a pipe."""
-    if path is None or str(path) == "-":
-        return None
-    if path.is_dir():
-        raise InputError(f"cannot write {path}: it is a folder")
-    if path.exists() and not path.is_file():
-        return None
-    is_input = path.exists() and any(other.exists() and path.samefile(other) for other in inputs)
-    if is_input or path.suffix.lower() in INPUT_SUFFIXES or (path.exists() and path.name == "annotations.json"):
-        raise InputError(f"will not write results to {path}, which is an input or is named like one")
-    parent = next(folder for folder in path.absolute().parents if folder.exists())
-    if not parent.is_dir() or not os.access(parent, os.W_OK):
-        raise InputError(f"cannot write {path}: {parent} is not a folder that you may write to")
-    return path
+def file_output(path: Path | None) -> Path | None:
+    """None for an output that is not a file, such as a pipe."""
+    is_stream = path is None or str(path) == "-" or (path.exists() and not path.is_file() and not path.is_dir())
+    return None if is_stream else path
 
 
-@contextmanager
-def text_output(path: Path, failed: bool) -> Iterator[TextIO]:
-    """Open an output for writing whole. The results of a failed run go beside an earlier file, not over it."""
+def write_text(path: Path, kind: FileKind, lines: Iterable[str], failed: bool = False) -> None:
+    """Write an output whole. The results of a failed run go beside an earlier file, not over it."""
     if str(path) == "-":
-        yield sys.stdout
-    elif path.exists() and not path.is_file():
-        with path.open("w", encoding="utf-8") as device:
-            yield device
-    else:
-        if failed and path.exists():
-            earlier, path = path, path.with_name(f"{path.stem}.partial{path.suffix}")
-            print(f"{earlier} is left as it was; this run's results are in {path}", file=sys.stderr)
-        with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
-            yield file
+        sys.stdout.writelines(lines)
+        return
+    is_file = file_output(path) is not None
+    if failed and is_file and path.exists():
+        names = (path.with_name(f"{path.stem}.partial{number or ''}{path.suffix}") for number in itertools.count())
+        earlier, path = path, next(name for name in names if not name.exists() or (name.is_file() and kind.made(name)))
+        print(f"{earlier} is left as it was; this run's results are in {path}", file=sys.stderr)
+    place = writing(path, kind) if is_file else nullcontext(path)
+    with place as draft, write_errors(path), draft.open("w", encoding="utf-8", errors="replace") as file:
+        file.writelines(lines)
+
+
+def as_flags(text: str) -> str:
+    """Respell the settings that a message names, such as `depth_scale`, as this interface's flags."""
+    settings = {*Settings.declarations(), *ReadingSettings.declarations(), *EvaluationSettings.declarations()}
+    flags = {name: f"--{name.replace('_', '-')}" for name in settings} | NODE_NAMES
+    return re.sub(r"`(\w+)`", lambda found: flags.get(found[1], found[0]), text)
 
 
 def report_problems(statuses: Iterable[JobStatus]) -> bool:
@@ -87,7 +84,7 @@ def report_problems(statuses: Iterable[JobStatus]) -> bool:
     for status in statuses:
         for level, texts in (("warning", status.warnings), ("error", status.errors)):
             for text in texts:
-                print(f"{level}: {text}", file=sys.stderr)
+                print(f"{level}: {as_flags(text)}", file=sys.stderr)
         failed = failed or bool(status.errors)
     return failed
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..io.flags import add_settings, settings_from
 from ..io.options import BatchSettings
+from ..outputs import check_outputs
 from . import common
 
 
@@ -20,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, default=Path("-"), metavar="FILE", help="JSON Lines, one a frame. Default: standard output."
     )
     outputs.add_argument("--pictures", type=Path, metavar="FOLDER", help="An annotated PNG of every frame.")
-    outputs.add_argument("--video", type=Path, metavar="FILE", help="An annotated video, .mp4 or .avi.")
+    outputs.add_argument("--video", type=Path, metavar="FILE", help="An annotated video: .webm, .mp4 or .avi.")
     outputs.add_argument("--bag", type=Path, metavar="FOLDER", help="A rosbag2 of detections, to play with the input.")
     outputs.add_argument("--export", type=Path, metavar="FOLDER", help="Frames and boxes as a COCO set to correct.")
     common.add_frame_settings(parser)
@@ -32,11 +33,14 @@ def run(args: argparse.Namespace) -> int:
     from ..batch.runner import run_all
     from ..io.frames import given_camera
     from ..io.recordings import sources
-    from ..io.results import marked_partial
+    from ..io.results import RESULT_FILE, marked_partial
+    from ..io.video import check_video_name
     from ..pipeline import Pipeline
 
     (settings, reading), model = common.frame_settings(args), common.model_path(args.model)
-    out = common.file_output(args.out, args.inputs)
+    out = common.file_output(args.out)
+    if args.video:
+        check_video_name(args.video)
     # A bad model or calibration is one error, not one for each recording.
     reading = reading.for_model(Pipeline.load(model, **vars(settings)).takes_colour)
     given_camera(reading)
@@ -46,15 +50,16 @@ def run(args: argparse.Namespace) -> int:
         pictures, bag, export = (path and path.absolute() / name for path in (args.pictures, args.bag, args.export))
         video = args.video and args.video.absolute().with_stem(f"{args.video.stem}-{name}" if name else args.video.stem)
         jobs.append(DetectJob(source, model, settings, reading, Extras(pictures, video, bag, export)))
+    extras = [output for job in jobs for output in job.extras.outputs()]
+    check_outputs([(out, RESULT_FILE), *extras] if out else extras, [*args.inputs, *jobs[0].reads()])
 
     with run_all(jobs, settings_from(args, BatchSettings), out) as parts:
         failed = common.report_problems(part.status for part in parts)
         statuses = [part.status for part in parts if part.status.frames]
         if not statuses:
             return 1
-        with common.text_output(args.out, failed) as file:
-            for part in parts:
-                file.writelines(map(marked_partial, part.lines()) if part.status.failure else part.lines())
+        lines = (marked_partial(line) if part.status.failure else line for part in parts for line in part.lines())
+        common.write_text(args.out, RESULT_FILE, lines, failed)
     frames = common.counted(sum(status.frames for status in statuses), "frame")
     summary = f"{common.counted(sum(status.people for status in statuses), 'detection')} in {frames}"
     if len(jobs) > 1:

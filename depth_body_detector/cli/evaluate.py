@@ -15,12 +15,15 @@ from ..errors import InputError
 from ..evaluation.options import METRICS, EvaluationSettings
 from ..io.flags import add_settings, settings_from
 from ..io.options import BatchSettings
+from ..outputs import FileKind, check_outputs
 from . import common
 
 if TYPE_CHECKING:
     from ..evaluation.job import EvaluateJob
 
 REQUIREMENT_UNMET = 3
+EVALUATION_FILE = FileKind("an evaluation file", rb'\A\{\s*"version": \d+,\s*"release": "[^"]*",\s*"inputs"')
+REPORT = FileKind("a report", rb'\A<!doctype html>.*<title>Evaluation of .*<p class="quiet">depth-body-detector ')
 
 
 @dataclass(frozen=True)
@@ -83,11 +86,12 @@ def run(args: argparse.Namespace) -> int:
     from ..evaluation.job import LabelledFrame
     from ..evaluation.summary import FORMAT_VERSION, Scoring
 
-    inputs = [*args.inputs, *map(Path, filter(None, [args.labels, *args.detections]))]
-    outputs = [common.file_output(path, inputs) for path in (args.json, args.report)]
+    named = ((args.json, EVALUATION_FILE), (args.report, REPORT))
+    outputs = [(path, kind) for path, kind in named if common.file_output(path)]
+    check_outputs(outputs, [*args.inputs, *map(Path, filter(None, [args.labels, *args.detections]))])
     resamples = settings_from(args, EvaluationSettings).bootstrap
     jobs, thresholds = _plan(args)
-    with run_all(jobs, settings_from(args, BatchSettings), outputs[0] or outputs[1]) as parts:
+    with run_all(jobs, settings_from(args, BatchSettings), outputs[0][0] if outputs else None) as parts:
         failed = common.report_problems(part.status for part in parts)
         frames = [LabelledFrame.from_line(line, number) for number, part in enumerate(parts) for line in part.lines()]
     if not frames:
@@ -100,7 +104,7 @@ def run(args: argparse.Namespace) -> int:
         "release": __version__,
         "inputs": [str(job.source) for job in jobs],
         "partial": failed,
-        "problems": [text for part in parts for text in part.status.errors + part.status.warnings],
+        "problems": [common.as_flags(text) for part in parts for text in part.status.errors + part.status.warnings],
         "frames": len(frames),
         "people": sum(not label.ignored for frame in frames for label in frame.labels),
         "bootstrap": resamples,
@@ -109,13 +113,11 @@ def run(args: argparse.Namespace) -> int:
     if "-" not in (str(args.json), str(args.report)):
         _print_tables(results)
     if args.json:
-        with common.text_output(args.json, failed) as file:
-            file.write(json.dumps(results, indent=1) + "\n")
+        common.write_text(args.json, EVALUATION_FILE, [json.dumps(results, indent=1) + "\n"], failed)
     if args.report:
         from ..evaluation.report import report
 
-        with common.text_output(args.report, failed) as file:
-            file.write(report(results, scorings, jobs))
+        common.write_text(args.report, REPORT, [report(results, scorings, jobs)], failed)
 
     unmet = [
         f"{name}: {text}" for name, it in detectors.items() for rule in args.require if (text := rule.complaint(it))

@@ -11,6 +11,7 @@ from importlib import import_module
 
 from .. import __version__
 from ..errors import InputError
+from .common import as_flags
 
 COMMANDS = {
     "detect": "Find people in pictures, folders and bags.",
@@ -46,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         return int(args.run(args))
     except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {as_flags(str(error))}", file=sys.stderr)
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:

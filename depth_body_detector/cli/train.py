@@ -9,6 +9,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..io.flags import add_settings, settings_from
 from ..io.options import ReadingSettings
+from ..manifest import ModelFolder, check_replaceable
 from ..settings import Settings
 from ..training.options import TrainingSettings
 from .common import add_frame_settings, frame_settings, needing_extra
@@ -51,6 +52,8 @@ def run(args: argparse.Namespace) -> int:
         )
     if args.recipe == "default" and args.start and not (args.negatives or args.data):
         raise InputError("--from needs something to learn: give --negatives or --data")
+    inputs = [*args.data, *args.negatives, *filter(None, [args.cutouts, args.silhouettes])]
+    check_replaceable(args.out, [*inputs, ModelFolder.open(args.start).path] if args.start else inputs)
     with needing_extra("training"):
         _train(args, settings, _command(args))
     print(f"wrote {args.out}")

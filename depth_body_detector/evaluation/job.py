@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TextIO
 
 from ..batch.replay import Replay, files_behind
 from ..batch.status import JobStatus
@@ -91,7 +90,7 @@ class EvaluateJob:
             reading = replace(reading, field_of_view=reading.field_of_view or 90.0)
         return open_recording(source, reading, own_units=not self.settings.depth_scale)
 
-    def __call__(self, source: Source, lines: TextIO, progress: bool) -> JobStatus:
+    def __call__(self, source: Source, write: Callable[[str], object], progress: bool) -> JobStatus:
         models, status, path = [Replay(name, self.settings) for name in self.models], JobStatus(), source.paths[0]
         for model in models:
             model.pipeline.update(min_score=min(LOWEST_SCORE, model.pipeline.min_score))
@@ -114,7 +113,7 @@ class EvaluateJob:
                 predictions += [Prediction(_recorded(other, frame, truth)) for other in others]
                 scene = truth.scene or frame.scene or path.resolve().name
                 name = frame.name or f"{path.resolve().name}, frame {frame.index}"
-                lines.write(LabelledFrame(frame.index, name, scene, frame.stamp_ns, truth.labels, predictions).line())
+                write(LabelledFrame(frame.index, name, scene, frame.stamp_ns, truth.labels, predictions).line())
 
             first = next(iter(recording))
             for where, other in zip(self.recorded, others, strict=True):

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -13,16 +11,13 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..atomic import is_occupied, replacing
 from ..camera import Camera
-from ..depth import to_millimetres
 from ..detections import Detections
 from ..errors import InputError
+from ..skeleton import KEYPOINTS
 from ..tracking import NO_TRACK
-from .calibration import calibration_of, calibration_text
 from .faults import error_context
-from .images import encode_image
-from .schema import flag, mapping, number, numbers, parse_json, whole_number
+from .schema import flag, mapping, number, numbers, parse_json, rows_of, whole_number
 
 FORMAT_VERSION = 1
 VERSION_KEY = "depth_body_detector_format"  # in `info`, whose `version` is the data set's own
@@ -43,8 +38,10 @@ LABEL_DETAILS: dict[str, Parser] = {
     "partial": flag,
     "mask_value": whole_number,
     "score": number,
+    "joints": lambda value, name: rows_of(value, name, len(KEYPOINTS), 3),
+    "facing": lambda value, name: numbers(value, name, 3),
 }
-LABEL_KEYS = ("image_id", "bbox", "category_id", "iscrowd", *LABEL_DETAILS)
+LABEL_KEYS = ("image_id", "bbox", "category_id", "iscrowd", "keypoints", "num_keypoints", *LABEL_DETAILS)
 IMAGE_KEYS = ("id", "file_name", "width", "height", "scene", "intrinsics", "distortion", "stamp_ns", "mask_file")
 
 
@@ -63,6 +60,10 @@ class Label:
     partial: bool | None = None
     mask_value: int | None = None  # this person's number in the frame's mask
     score: float | None = None  # of a box that a model proposed
+    # In the order of `KEYPOINTS`: x, y and COCO's flag, which is 0 for unlabelled, 1 for hidden and 2 for visible.
+    keypoints: tuple[tuple[float, ...], ...] | None = None
+    joints: tuple[tuple[float, ...], ...] | None = None  # metres in the optical frame
+    facing: tuple[float, ...] | None = None  # a unit vector in the optical frame
 
 
 @dataclass(frozen=True)
@@ -151,78 +152,6 @@ def read_labelled_set(path: str | os.PathLike[str]) -> list[LabelledImage]:
     return list(images.values())
 
 
-class LabelledSetWriter:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder  # the draft; other files may be put here too
-        self.images: list[dict[str, Any]] = []
-        self.annotations: list[dict[str, Any]] = []
-        self.calibrations: set[str] = set()
-
-    def add(
-        self,
-        file_name: str,
-        image: Array,
-        camera: Camera | None,
-        labels: Sequence[Label],
-        *,
-        scene: str = "",
-        stamp_ns: int | None = None,
-        mask: Array | None = None,
-        preview: Array | None = None,
-    ) -> None:
-        """Add a frame of `uint16` millimetres, float metres or BGR. `mask` holds each label's `mask_value`."""
-        entry = {"id": len(self.images) + 1, "file_name": file_name, "width": image.shape[1], "height": image.shape[0]}
-        self._save(file_name, to_millimetres(image) if image.dtype.kind == "f" else image)
-        if scene:
-            entry["scene"] = scene
-        if stamp_ns is not None:
-            entry["stamp_ns"] = int(stamp_ns)
-        if camera:
-            entry["intrinsics"] = [camera.fx, camera.fy, camera.cx, camera.cy]
-            if camera.distortion:
-                entry |= {"distortion": camera.distortion, "fisheye": camera.fisheye}
-            if len(self.calibrations) < 2:
-                self.calibrations.add(calibration_text(calibration_of(camera, image.shape)))
-        if mask is not None:
-            entry["mask_file"] = f"masks/{file_name}"
-            self._save(f"masks/{file_name}", mask)
-        if preview is not None:
-            self._save(f"{PREVIEWS}/{file_name}", preview)
-        self.images.append(entry)
-        for label in labels:
-            left, top, right, bottom = (round(float(edge), 2) for edge in label.box)
-            width, height = round(right - left, 2), round(bottom - top, 2)
-            numbering = {"id": len(self.annotations) + 1, "image_id": entry["id"], "category_id": 1}
-            extent = {"bbox": [left, top, width, height], "area": round(width * height, 2)}
-            details = {name: value for name in LABEL_DETAILS if (value := getattr(label, name)) is not None}
-            self.annotations.append({**numbering, **extent, "iscrowd": int(label.ignored), **details})
-
-    def _save(self, name: str, image: Array) -> None:
-        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (self.folder / name).write_bytes(encode_image(image, Path(name).suffix))
-
-
-@contextmanager
-def write_labelled_set(folder: Path, description: str, **info: Any) -> Iterator[LabelledSetWriter]:
-    """Write a whole set, or nothing. An existing set may hold corrections, so it is never replaced."""
-    if is_occupied(folder):
-        raise InputError(f"{folder} exists and is not empty; remove it or choose another place")
-    with replacing(folder) as draft:
-        draft.mkdir()
-        writer = LabelledSetWriter(draft)
-        yield writer
-        coco = {
-            "info": {"description": description, VERSION_KEY: FORMAT_VERSION, **info},
-            "categories": [{"id": 1, "name": "person"}],
-            "scenes": {image["scene"]: {} for image in writer.images if "scene" in image},
-            "images": writer.images,
-            "annotations": writer.annotations,
-        }
-        (draft / ANNOTATIONS).write_text(json.dumps(coco, default=lambda array: array.tolist()) + "\n")
-        if len(writer.calibrations) == 1:
-            (draft / CALIBRATION).write_text(writer.calibrations.pop())
-
-
 def _entries(coco: dict[str, Any], key: str) -> Iterator[tuple[str, Any]]:
     if not isinstance(coco.get(key, []), list):
         raise InputError(f"{key!r} must be a list")
@@ -285,4 +214,6 @@ def _label(entry: dict[str, Any]) -> Label:
     if max(left, top, width, height) <= 1 and min(width, height) < 1:
         raise InputError(f"bbox must be in pixels, not in 0-1 units like {entry['bbox']}")
     details = {name: parse(entry[name], name) for name, parse in LABEL_DETAILS.items() if name in entry}
+    if entry.get("keypoints"):
+        details["keypoints"] = rows_of(entry["keypoints"], "keypoints", len(KEYPOINTS), 3)
     return Label((left, top, left + width, top + height), flag(entry.get("iscrowd", 0), "iscrowd"), **details)

@@ -10,12 +10,11 @@ from functools import cache, partial
 from pathlib import Path
 
 from ..errors import InputError
+from .annotated import ENDING
 from .coco import CALIBRATION, LabelledImage, check_labelled_size
 from .frames import NO_INTRINSICS, Loaded, RecordedFrame, given_camera
 from .images import DEPTH_SUFFIXES, SUFFIXES, read_colour, read_depth
 from .options import ReadingSettings
-
-ANNOTATED = "_people.png"  # ends the names of the pictures that `detect` draws
 
 
 def in_natural_order(folder: Path) -> list[Path]:
@@ -34,7 +33,7 @@ def is_image_file(path: Path) -> bool:
 
 def image_files_in(folder: Path, settings: ReadingSettings) -> list[Path]:
     pictures = [path for path in in_natural_order(folder) if is_image_file(path)]
-    pictures = [path for path in pictures if not path.name.endswith(ANNOTATED)]
+    pictures = [path for path in pictures if not path.name.endswith(ENDING)]
     # JPEG files beside depth frames are their colour images.
     return (
         pictures

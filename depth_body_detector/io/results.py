@@ -14,11 +14,13 @@ import numpy as np
 
 from ..detections import Detections
 from ..errors import InputError
+from ..outputs import FileKind
 from ..tracking import NO_TRACK
 from .faults import error_context
 from .schema import mapping, number, numbers, parse_json, whole_number
 
 FORMAT_VERSION = 1
+RESULT_FILE = FileKind("a result file", rb'\A\{"version": \d+, "source": ')
 KEYS = ("version", "source", "frame", "stamp_ns", "people", "error", "partial")
 PERSON_KEYS = ("box", "score", "position", "track_id")
 

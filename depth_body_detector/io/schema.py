@@ -59,6 +59,14 @@ def numbers(value: Any, name: str, count: int | None = None) -> tuple[float, ...
     return tuple(number(entry, f"each of {name}") for entry in value)
 
 
+def rows_of(value: Any, name: str, count: int, width: int) -> tuple[tuple[float, ...], ...]:
+    """`count` rows of `width` numbers, nested or in one list."""
+    if isinstance(value, list) and all(isinstance(row, list) for row in value):
+        value = [entry for row in value for entry in row]
+    flat = numbers(value, name, count * width)
+    return tuple(flat[start : start + width] for start in range(0, len(flat), width))
+
+
 def flag(value: Any, name: str) -> bool:
     text = str(value).lower()
     return text == "true" if text in ("true", "false") else bool(number(value, name))

@@ -10,12 +10,12 @@ import numpy as np
 
 from .. import drawing
 from ..arrays import Array
-from ..atomic import replacing
 from ..io import coco
-from ..io.bags.writer import write_bag
+from ..io.bags.writer import CONTACT_SHEET, write_bag
+from ..io.coco_writer import write_labelled_set
 from .scenes import Scene
 
-SHEET = "contact_sheet.jpg"
+SHEET = CONTACT_SHEET
 TILE, TILES_ACROSS, MOST_TILES = (320, 240), 6, 36
 FIRST_STAMP_NS = 10**18
 COUNTED, IGNORED = drawing.PALETTE[0], (140, 140, 140)
@@ -40,12 +40,12 @@ def labels_of(scene: Scene, tracked: bool) -> list[coco.Label]:
 
 def write_set(folder: Path, scenes: Iterable[Scene], count: int, description: str) -> None:
     tiles = []
-    with coco.write_labelled_set(folder, description) as writer:
+    with write_labelled_set(folder, description) as writer:
         for number, scene in enumerate(scenes):
             name, labels = f"{scene.kind}/{number:06}.png", labels_of(scene, tracked=False)
             writer.add(name, scene.depth, scene.camera, labels, scene=scene.kind, mask=scene.owners)
             tiles += _tile(scene, number, count)
-        (writer.folder / SHEET).write_bytes(_sheet(tiles))
+        writer.add_file(SHEET, _sheet(tiles))
 
 
 def write_recording(folder: Path, scenes: Iterable[Scene], count: int, rate: float) -> None:
@@ -56,8 +56,7 @@ def write_recording(folder: Path, scenes: Iterable[Scene], count: int, rate: flo
             bag.add_frame(stamp_ns, scene.depth, scene.camera)
             bag.add_labels(stamp_ns, labels_of(scene, tracked=True))
             tiles += _tile(scene, number, count)
-    with replacing(folder / SHEET) as draft:
-        draft.write_bytes(_sheet(tiles))
+        bag.add_file(SHEET, _sheet(tiles))
 
 
 def _tile(scene: Scene, number: int, count: int) -> list[Array]:

@@ -14,6 +14,7 @@ from typing import Any
 import yaml
 from rosbags import rosbag1, rosbag2
 
+from ...atomic import workspace, write_errors
 from ...errors import InputError
 from ..faults import DamagedBagError, error_context
 from ..messages.types import ros1_types, ros2_types
@@ -110,7 +111,7 @@ class _File:
         self._reader: rosbag1.Reader | rosbag2.Reader | None = None
         self._topics: dict[int, Topic] = {}
         if path.suffix == ".zstd" and path.is_file():
-            self._unpack(Path(stack.enter_context(tempfile.TemporaryDirectory())) / path.stem)
+            self._unpack(stack.enter_context(workspace(Path(tempfile.gettempdir()), "its unpacked copy")) / path.stem)
         with suppress(Exception):  # the scan below names the cause
             self._open_index(stack)
         if self._reader is None:
@@ -130,7 +131,11 @@ class _File:
             raise InputError(self.damage)
 
     def _unpack(self, copy: Path) -> None:
-        with zstd.open(self._path) as packed, copy.open("wb") as unpacked:
+        with (
+            zstd.open(self._path) as packed,
+            write_errors(f"its unpacked copy in {copy.parents[1]}"),
+            copy.open("wb") as unpacked,
+        ):
             try:
                 while block := packed.read1(2**20):
                     unpacked.write(block)

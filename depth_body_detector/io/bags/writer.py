@@ -3,40 +3,47 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import yaml
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from ...arrays import Array
-from ...atomic import is_occupied, replacing
+from ...atomic import write_errors
 from ...camera import Camera
 from ...depth import checked_depth
 from ...detections import Detections
-from ...errors import InputError
+from ...outputs import SIGNATURE, FolderKind, writing
 from ..coco import IGNORED_CLASS, Label, as_detections
 from ..messages.detections import detections_message
 from ..messages.image import image_message, info_message
 from ..messages.types import header, ros2_types
 from ..options import info_topic_beside
+from .reader import METADATA
 
 DEPTH_TOPIC, DETECTIONS_TOPIC, LABELS_TOPIC = "/depth/image", "/detections", "/ground_truth"
 FRAME_ID = "camera_depth_optical_frame"
-SIGNATURE = "depth_body_detector"  # in metadata.yaml; only such bags are ever replaced
+CONTACT_SHEET = "contact_sheet.jpg"
 
 
 class BagWriter:
-    def __init__(self, writer: Writer) -> None:
-        self._writer = writer
+    def __init__(self, writer: Writer, draft: Path, folder: Path) -> None:
+        self._writer, self._draft, self._folder = writer, draft, folder
         self._connections: dict[str, Any] = {}
 
     def add(self, topic: str, content: Any, time_ns: int) -> None:
-        """Add any message of `message_types`, to be played at `time_ns`."""
+        """Add any message of `messages.types`, to be played at `time_ns`."""
         kind, types = content.__msgtype__, ros2_types(content.__msgtype__)
-        if topic not in self._connections:
-            self._connections[topic] = self._writer.add_connection(topic, kind, typestore=types)
-        self._writer.write(self._connections[topic], int(time_ns), types.serialize_cdr(content, kind))
+        with write_errors(self._folder):
+            if topic not in self._connections:
+                self._connections[topic] = self._writer.add_connection(topic, kind, typestore=types)
+            self._writer.write(self._connections[topic], int(time_ns), types.serialize_cdr(content, kind))
+
+    def add_file(self, name: str, data: bytes) -> None:
+        with write_errors(self._folder):
+            (self._draft / name).write_bytes(data)
 
     def add_frame(self, stamp_ns: int, depth: Array, camera: Camera, topic: str = DEPTH_TOPIC) -> None:
         """Add depth (`uint16` millimetres or float metres), with `camera_info` beside its topic."""
@@ -55,18 +62,36 @@ class BagWriter:
         self.add(topic, content, stamp_ns)
 
 
+def _earlier_bag(folder: Path, with_frames: bool) -> list[str] | None:
+    try:
+        metadata = yaml.load((folder / METADATA).read_bytes(), yaml.BaseLoader)["rosbag2_bagfile_information"]
+        topics = {entry["topic_metadata"]["name"] for entry in metadata["topics_with_message_count"]}
+        if metadata["custom_data"]["written_by"] == SIGNATURE and with_frames != (topics <= {DETECTIONS_TOPIC}):
+            return [METADATA, *metadata["relative_file_paths"], *([CONTACT_SHEET] if with_frames else [])]
+    except (OSError, yaml.YAMLError, KeyError, TypeError):
+        pass
+    return None
+
+
+RENDERED_BAG = FolderKind("a rendered recording", ("*",), lambda folder: _earlier_bag(folder, True))
+DETECTION_BAG = FolderKind("a bag of detections", (METADATA, "*.mcap"), lambda folder: _earlier_bag(folder, False))
+
+
 @contextmanager
-def write_bag(folder: Path, storage: str = "mcap") -> Iterator[BagWriter]:
-    """Write a whole bag, or nothing. `storage` is "mcap" (compressed) or "sqlite3"."""
-    metadata = folder / "metadata.yaml"
-    is_ours = metadata.is_file() and f"written_by: {SIGNATURE}".encode() in metadata.read_bytes()
-    if not is_ours and is_occupied(folder):
-        raise InputError(f"{folder} exists and is not an earlier output; choose another place")
-    with replacing(folder) as draft:
+def write_bag(folder: Path, kind: FolderKind = RENDERED_BAG) -> Iterator[BagWriter]:
+    """Write a whole MCAP bag, or nothing."""
+    with writing(folder, kind) as draft:
         # Version 8 is the last whose metadata Humble reads.
-        writer = Writer(draft, version=8, storage_plugin=StoragePlugin[storage.upper()])
+        writer = Writer(draft, version=8, storage_plugin=StoragePlugin.MCAP)
         writer.set_custom_data("written_by", SIGNATURE)
-        if storage == "mcap":
-            writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-        with writer:
-            yield BagWriter(writer)
+        writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+        with write_errors(folder):
+            writer.open()
+        try:
+            yield BagWriter(writer, draft, folder)
+        except BaseException:
+            with suppress(OSError):  # the first error is the one to report
+                writer.close()
+            raise
+        with write_errors(folder):
+            writer.close()
