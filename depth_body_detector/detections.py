@@ -44,6 +44,7 @@ class Detections(Columns):
     box_poses: Array | None = None  # (N, 4, 4) of the 3D bounding box: its centre, and its axes with z up
     box_sizes: Array | None = None  # (N, 3) along those axes
     covariances: Array | None = None  # (N, 3, 3) of `positions`, about the body's true centre
+    truncated: Array | None = None  # (N, 4) bool: whether the upright view's left, top, right, bottom cuts the body
 
     # When keypoints are asked for.
     keypoints: Array | None = None  # (N, K, 3) x and y in pixels, and confidence

@@ -16,12 +16,16 @@ from .checks.sight import blindness
 from .detections import Detections
 from .detector import NO_KEYPOINTS, NOBODY, Detector
 from .errors import BlindFrameError, InputError, ModelError
+from .floor import Floor, FloorEstimator
 from .frame import Frame
+from .geometry import measure_bodies
 from .manifest import ModelFolder
 from .model import COLOUR_KINDS, imported
 from .settings import Settings
+from .stages.expected import with_expected
 from .stages.windows import Windows
-from .tracking import Tracker
+from .tracking import Tracker, checked_pose
+from .tracks import Tracks
 
 
 class Pipeline:
@@ -68,6 +72,8 @@ class Pipeline:
     def reset(self) -> None:
         """Forget the stream so far. Track ids are not used again."""
         self._tracker.reset()
+        self._floor_estimator = FloorEstimator()
+        self.floor: Floor | None = None
         self._freeze_watch, self._frozen = FreezeWatch(), False
         self.rejected = NOBODY
         self._searched: tuple[Frame, Windows] | None = None
@@ -97,7 +103,12 @@ class Pipeline:
             people: Detections = self.detector.detect(depth, lowest=self._lowest)
         else:
             frame = self.detector.frame(depth, camera)
-            self._searched = frame, self.detector.model.propose(frame)
+            pose = None if pose is None else checked_pose(pose)
+            expected = [] if seconds is None else self._tracker.expected(seconds, pose)
+            self._searched = (
+                frame,
+                with_expected(self.detector.model, frame, self.detector.model.propose(frame), expected),
+            )
             people = self.detector.find(*self._searched, masks=masks, keypoints=keypoints, lowest=self._lowest)
         if self._lowest < self.min_score:
             passed = people.scores >= self.min_score
@@ -109,7 +120,21 @@ class Pipeline:
         if not len(people) and (cause := FROZEN if self._frozen else "" if self.takes_colour else blindness(frame)):
             self.rejected = NOBODY
             raise BlindFrameError(cause)
+        if not self.takes_colour:
+            people = self._measure(people, frame, seconds, pose)
         return people if seconds is None else self._tracker.update(people, seconds, pose)
+
+    def _measure(self, people: Detections, frame: Frame, seconds: float | None, pose: Array | None) -> Detections:
+        # A pose that leaves the optical axis where it is leads to another optical frame, whose z is not up.
+        upright_pose = None if pose is None or pose[2, 2] > 0.99 else pose
+        estimator = FloorEstimator() if seconds is None else self._floor_estimator
+        self.floor = estimator.update(frame, people, seconds or 0.0, upright_pose)
+        return measure_bodies(people, frame, self.floor, None if upright_pose is None else upright_pose[2, :3])
+
+    @property
+    def tracks(self) -> Tracks:
+        """Everybody at the time of the last frame that was answered, briefly hidden people included."""
+        return self._tracker.tracks
 
     @property
     def findings(self) -> dict[str, Finding]:

@@ -1,76 +1,36 @@
-"""Follow people from frame to frame: a constant-velocity Kalman filter each, matched by likelihood."""
+"""Follow people from frame to frame: data association, re-identification, and the birth and death of tracks."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import Array
 from .detections import Detections
 from .errors import InputError
+from .reidentification import Verdict, as_predicted, judge, return_cost
+from .track_state import NO_TRACK, Measurement, Motion, TrackState, dot
+from .tracks import Tracks
 
-NO_TRACK = -1  # the id of a doubtful detection that has not been seen often enough yet
+__all__ = ["NO_TRACK", "Expectation", "Motion", "Tracker", "checked_pose"]
+
 FRAME_TIME = 1 / 30  # seconds assumed between frames with the same stamp
-ESTABLISHED = 10  # sightings that earn a track the full `memory`
+DISORDER = 0.5  # seconds by which a stamp may lie before the newest
+ESTABLISHED = 10  # sightings that earn a track the full `memory` and `coasting`
 BODY_HEIGHT = 1.7  # metres; gives a scale to people who have only a box
-
-Vector = list[float]  # plain floats: for the handful of people in a frame, arrays cost more than they save
-
-
-@dataclass(frozen=True)
-class Motion:
-    """What a `Tracker` expects of people and of their detections."""
-
-    jitter: float = 0.12  # metres; the deviation of a measured position
-    agility: float = 0.3  # m²/s³; the density of random acceleration
-    speed: float = 1.2  # m/s; the deviation of a newcomer's unknown velocity
-    height_weight: float = 0.2  # a position moves up and down with what is hidden of the body, so that counts less
-    gate: float = 5.0  # deviations within which a detection may continue a track
-    reach: float = 1.8  # metres; however vague a track has become, somebody farther off is somebody else
-    outlier: float = 1.0  # deviations beyond which a detection, likely of a half-hidden body, pulls no harder
-    persistence: float = 1.0  # seconds over which the velocity of somebody unseen fades
-    memory: float = 4.0  # seconds that a track outlives its last detection
-    confident: float = 0.9  # from this score on, a first detection has an id at once
-    sightings: int = 5  # others have one from this detection on
+EXPECTED_FOR = 0.3  # seconds after their last detection in which the detector looks for somebody
+PERSONAL_SPACE = 0.6  # metres; a newcomer nearer than this to somebody may be a duplicate detection
+IMAGE_UP = [0.0, -1.0, 0.0]
 
 
-@dataclass
-class _Track:
-    position: Vector
-    velocity: Vector
-    unit: float  # of the coordinates, per metre: 1, or pixels for a person without a position
-    variances: tuple[float, float, float]  # of position, between the two, of velocity; the same on every axis
-    id: int = NO_TRACK
-    sightings: int = 1
-    unseen: float = 0.0  # seconds
-
-    def predict(self, seconds: float, motion: Motion) -> None:
-        self.position = [place + speed * seconds for place, speed in zip(self.position, self.velocity, strict=True)]
-        if self.unseen:
-            fading = math.exp(-seconds / motion.persistence)
-            self.velocity = [speed * fading for speed in self.velocity]
-            self.variances = (self.variances[0], self.variances[1] * fading, self.variances[2] * fading**2)
-        position, between, velocity = self.variances
-        noise = motion.agility * seconds
-        self.variances = (
-            position + seconds * (2 * between + seconds * (velocity + noise / 3)),
-            between + seconds * (velocity + noise / 2),
-            velocity + noise,
-        )
-        self.unseen += seconds
-
-    def correct(self, measured: Vector, unit: float, surprise: float, motion: Motion) -> None:
-        position, between, velocity = self.variances
-        spread = (position + motion.jitter**2) * max(surprise / motion.outlier**2, 1) ** 0.5
-        gain, velocity_gain = position / spread, between / spread
-        for axis in range(3):
-            error = measured[axis] - self.position[axis]
-            self.position[axis] += gain * error
-            self.velocity[axis] += velocity_gain * error
-        self.variances = (position * (1 - gain), between * (1 - gain), velocity - velocity_gain * between)
-        self.unit, self.sightings, self.unseen = unit, self.sightings + 1, 0.0
+class Expectation(NamedTuple):
+    box: Array  # of the last detection
+    seen_at: Array  # its position
+    position: Array  # the one expected now, in the optical frame
 
 
 class Tracker:
@@ -83,59 +43,93 @@ class Tracker:
 
     def reset(self) -> None:
         """Forget everybody."""
-        self._tracks: list[_Track] = []
+        self._tracks: list[TrackState] = []
         self._stamp: float | None = None
         self._pose: Array | None = None
+        self._located = True
 
     def update(self, people: Detections, stamp_seconds: float, pose: Array | None = None) -> Detections:
         """Return the same people, in the same order, with `track_ids` and `velocities`.
 
         `pose` is the 4x4 matrix from the optical frame to a fixed one. With it, the camera's motion does not move
         the tracks, and velocities are in the fixed frame; without it they are in the optical frame. People without
-        a position are followed by their boxes, and have NaN velocities. A stamp that goes back resets the tracks.
+        a position are followed by their boxes, and have NaN velocities. A stamp that jumps resets the tracks.
         """
-        pose = None if pose is None else _checked_pose(pose)
+        pose = None if pose is None else checked_pose(pose)
         starting = self._advance(stamp_seconds)
-        located = bool(np.isfinite(people.positions).all())
-        if located:
+        if len(people):
+            self._located = bool(np.isfinite(people.positions).all())
+        if self._located:
             self._change_frame(pose)
-            places = people.positions if pose is None else people.positions @ pose[:3, :3].T + pose[:3, 3]
-            measured, units = places.tolist(), [1.0] * len(people)
-        else:
-            measured, units = _box_coordinates(people.boxes)
-        down = pose[:3, 1].tolist() if located and pose is not None else [0.0, 1.0, 0.0]
+        measurements = _in_space(people, pose, self.motion) if self._located else _in_image(people, self.motion)
 
-        motion, matches, tracks = self.motion, self._match(measured, down), []
-        for index, score in enumerate(people.scores.tolist()):
-            if index in matches:
-                track, surprise = matches[index]
-                track.correct(measured[index], units[index], surprise, motion)
+        matches, tracks = self._associate(measurements), []
+        for index, measured in enumerate(measurements):
+            if track := matches.get(index):
+                track.correct(measured)
             else:
-                track = _Track(measured[index], [0.0] * 3, units[index], (motion.jitter**2, 0.0, motion.speed**2))
-                self._tracks.append(track)
-            if track.id == NO_TRACK and (starting or score >= motion.confident or track.sightings >= motion.sightings):
-                track.id = self._last_id = self._last_id + 1
+                self._tracks.append(track := TrackState(measured, self.motion))
             tracks.append(track)
-        velocities = np.array([track.velocity if located else [math.nan] * 3 for track in tracks]).reshape(-1, 3)
+        if any(track.id == NO_TRACK for track in tracks):
+            self._identify(tracks, starting)
+        for index, track in enumerate(tracks):
+            track.detection = people, index, pose
+        if people.facing is not None or people.postures is not None:
+            _note_skeletons(tracks, people, pose)
+        velocities = np.array([track.velocity if self._located else [math.nan] * 3 for track in tracks]).reshape(-1, 3)
         return replace(people, track_ids=np.array([track.id for track in tracks], np.int64), velocities=velocities)
+
+    @property
+    def tracks(self) -> Tracks:
+        """The confirmed tracks at the time of the last frame. People found in colour have none."""
+        shown = [
+            track
+            for track in self._tracks
+            if self._located and track.id != NO_TRACK and track.unseen <= self._life(track, self.motion.coasting)
+        ]
+        return Tracks.from_rows([track.row() for track in sorted(shown, key=lambda track: track.id)])
+
+    def expected(self, stamp_seconds: float, pose: Array | None = None) -> list[Expectation]:
+        """Where those who were just seen should be in the frame of this time and pose."""
+        elapsed = math.inf if self._stamp is None else stamp_seconds - self._stamp
+        if not self._located or (pose is None) != (self._pose is None) or not -DISORDER <= elapsed < self.motion.memory:
+            return []
+        expectations = []
+        for track in self._tracks:
+            if track.id != NO_TRACK and track.unseen < EXPECTED_FOR:
+                people, index, pose_then = track.detection
+                seen_at = people.positions[index]
+                moves = zip(track.position, track.velocity, track.last.place, strict=True)
+                position = [now + speed * elapsed - then for now, speed, then in moves]
+                if pose is None:
+                    position = seen_at + position
+                else:
+                    position = (pose_then[:3, :3] @ seen_at + (pose_then[:3, 3] - pose[:3, 3]) + position) @ pose[
+                        :3, :3
+                    ]
+                expectations.append(Expectation(people.boxes[index], seen_at, position))
+        return expectations
 
     def _advance(self, stamp: float) -> bool:
         """Move the tracks on to this time; return whether tracking starts afresh."""
         if not math.isfinite(stamp):
             raise InputError(f"the stamp must be a finite number of seconds, not {stamp}")
         elapsed, self._stamp = math.inf if self._stamp is None else stamp - self._stamp, stamp
-        if not 0 <= elapsed <= self.motion.memory:
+        if not -DISORDER <= elapsed <= self.motion.memory:
             self._tracks = []
             return True
-        # What was seen only briefly is forgotten sooner, so that a false alarm does not wait for a passer-by.
-        self._tracks = [
-            track
-            for track in self._tracks
-            if track.unseen <= self.motion.memory * min(track.sightings / ESTABLISHED, 1)
-        ]
+        self._tracks = [track for track in self._tracks if track.unseen <= self._life(track, self.motion.memory)]
         for track in self._tracks:
-            track.predict(elapsed or FRAME_TIME, self.motion)
+            track.predict(elapsed if elapsed > 0 else FRAME_TIME)
+            if elapsed < 0:  # people go back to where they were then, but grow no more certain
+                track.shift(elapsed - FRAME_TIME)
         return False
+
+    def _life(self, track: TrackState, seconds: float) -> float:
+        """What was seen only briefly goes sooner, so that a false positive does not wait for a passer-by."""
+        if track.exited:
+            seconds *= self.motion.exit_memory / self.motion.memory
+        return seconds * min(track.sightings / ESTABLISHED, 1)
 
     def _change_frame(self, pose: Array | None) -> None:
         """Carry the tracks over when poses begin or cease to come."""
@@ -147,33 +141,98 @@ class Tracker:
         self._pose = pose
         if change is not None:
             for track in self._tracks:
-                track.position = (change[:3, :3] @ track.position + change[:3, 3]).tolist()
-                track.velocity = (change[:3, :3] @ track.velocity).tolist()
+                track.move(change)
 
-    def _match(self, measured: list[Vector], down: Vector) -> dict[int, tuple[_Track, float]]:
-        """The track that each detection continues, if any, and its squared deviations. Likeliest pairs go first."""
-        motion, pairs = self.motion, []
-        discount = 1 - motion.height_weight**2
-        for number, track in enumerate(self._tracks):
-            spread = track.variances[0] + motion.jitter**2
-            limit, vagueness = min(motion.gate**2, motion.reach**2 / spread), 2 * math.log(spread)
-            x, y, z = track.position
-            for index, place in enumerate(measured):
-                dx, dy, dz = place[0] - x, place[1] - y, place[2] - z
-                height = dx * down[0] + dy * down[1] + dz * down[2]
-                surprise = (dx * dx + dy * dy + dz * dz - discount * height * height) / (spread * track.unit**2)
-                if surprise <= limit:
-                    pairs.append((surprise + vagueness, index, number, surprise))
-        matches: dict[int, tuple[_Track, float]] = {}
-        taken = set()
-        for _, index, number, surprise in sorted(pairs):
-            if index not in matches and number not in taken:
-                matches[index] = self._tracks[number], surprise
-                taken.add(number)
-        return matches
+    def _associate(self, measurements: list[Measurement]) -> dict[int, TrackState]:
+        """The track that each detection continues. A lost one only keeps its detection from the others."""
+        pairs = []
+        for track in self._tracks:
+            for index, measured in enumerate(measurements):
+                squared, spread = track.offset(measured)
+                spread += self.motion.slack**2
+                in_gate = squared <= min(self.motion.gate**2 * spread, self.motion.reach**2)
+                if in_gate and (not track.lost or as_predicted(track, measured)):
+                    pairs.append((squared / spread + 2 * math.log(spread), index, track))
+        return {index: track for index, track in _assign(pairs).items() if not track.lost}
+
+    def _identify(self, tracks: list[TrackState], starting: bool) -> None:
+        """Each tentative one of this frame's tracks becomes a lost person, gets a new id, or waits."""
+        newcomers = {index: track for index, track in enumerate(tracks) if track.id == NO_TRACK}
+        candidates = _assign(
+            (cost, index, track)
+            for track in self._tracks
+            if track.unseen and track.id != NO_TRACK
+            for index, newcomer in newcomers.items()
+            if (cost := return_cost(track, newcomer)) is not None
+        )
+        for index, newcomer in newcomers.items():
+            verdict = judge(candidates[index], newcomer) if index in candidates else Verdict.STRANGER
+            if verdict is Verdict.SAME:
+                tracks[index] = candidates[index]
+                tracks[index].take_over(newcomer)
+                self._tracks.remove(newcomer)
+            elif verdict is Verdict.STRANGER and (starting or self._confirmed(newcomer, tracks)):
+                newcomer.id = self._last_id = self._last_id + 1
+
+    def _confirmed(self, newcomer: TrackState, others: list[TrackState]) -> bool:
+        return newcomer.sightings >= self.motion.sightings or (
+            newcomer.last.score >= self.motion.confident
+            and all(other.id == NO_TRACK or other.offset(newcomer.last)[0] > PERSONAL_SPACE**2 for other in others)
+        )
 
 
-def _checked_pose(pose: Array) -> Array:
+def _assign(pairs: Iterable[tuple[float, int, TrackState]]) -> dict[int, TrackState]:
+    """Greedy assignment of (cost, detection, track): the likeliest pairs go first."""
+    matches: dict[int, TrackState] = {}
+    for _, index, track in sorted(pairs, key=lambda pair: pair[0]):
+        if index not in matches and track not in matches.values():
+            matches[index] = track
+    return matches
+
+
+def _in_space(people: Detections, pose: Array | None, motion: Motion) -> list[Measurement]:
+    scores = people.scores.tolist()
+    if people.box_poses is None or people.box_sizes is None or people.heights is None or people.truncated is None:
+        places = people.positions if pose is None else people.positions @ pose[:3, :3].T + pose[:3, 3]
+        up = IMAGE_UP if pose is None else (-pose[:3, 1]).tolist()
+        return [Measurement(p, motion.jitter**2, 1.0, up, s) for p, s in zip(places.tolist(), scores, strict=True)]
+    assert people.floor_positions is not None
+    boxes = (people.box_poses if pose is None else pose @ people.box_poses)[:, :3, 2:].transpose(0, 2, 1).tolist()
+    columns = people.box_sizes, people.heights, people.floor_positions[:, 0], people.truncated
+    measurements = []
+    for (up, place), score, size, height, floor_x, (left, top, right, _) in zip(
+        boxes, scores, *(column.tolist() for column in columns), strict=True
+    ):
+        on_floor, side = not math.isnan(floor_x), right - left
+        variance = (motion.centre_jitter if on_floor else motion.jitter) ** 2 + abs(side) * motion.truncated_jitter**2
+        level = math.nan if top or (on_floor and math.isnan(height)) else dot(place, up) + size[2] / 2
+        least = size[2] if on_floor else 0.0
+        measurements.append(Measurement(place, variance, 1.0, up, score, size, on_floor, height, level, least, side))
+    return measurements
+
+
+def _in_image(people: Detections, motion: Motion) -> list[Measurement]:
+    """Centre and half height in pixels, with the pixels that a metre spans."""
+    return [
+        Measurement(
+            [(left + right) / 2, (top + bottom) / 2, (bottom - top) / 2],
+            motion.jitter**2,
+            max(bottom - top, 1) / BODY_HEIGHT,
+            IMAGE_UP,
+            score,
+        )
+        for (left, top, right, bottom), score in zip(people.boxes.tolist(), people.scores.tolist(), strict=True)
+    ]
+
+
+def _note_skeletons(tracks: list[TrackState], people: Detections, pose: Array | None) -> None:
+    facing = people.facing if people.facing is None or pose is None else people.facing @ pose[:3, :3].T
+    for index, track in enumerate(tracks):
+        posture = "" if people.postures is None else str(people.postures[index])
+        track.note_skeleton(None if facing is None else facing[index], posture)
+
+
+def checked_pose(pose: Array) -> Array:
     matrix = np.array(pose, float)
     if matrix.shape != (4, 4) or not np.isfinite(matrix).all():
         raise InputError(f"pose must be a 4x4 matrix of finite numbers, not {matrix.tolist()}")
@@ -181,10 +240,3 @@ def _checked_pose(pose: Array) -> Array:
     if np.abs(rotation @ rotation.T - np.eye(3)).max() > 0.02 or np.abs(matrix[3] - (0, 0, 0, 1)).max() > 1e-6:
         raise InputError(f"pose must be a rotation and a translation, with 0 0 0 1 last, not {matrix.tolist()}")
     return matrix
-
-
-def _box_coordinates(boxes: Array) -> tuple[list[Vector], list[float]]:
-    """Centre and half height in pixels, and the pixels that a metre spans."""
-    corners = boxes.tolist()
-    places = [[(left + right) / 2, (top + bottom) / 2, (bottom - top) / 2] for left, top, right, bottom in corners]
-    return places, [max(2 * place[2], 1) / BODY_HEIGHT for place in places]

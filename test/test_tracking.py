@@ -74,7 +74,7 @@ def test_a_track_outlives_missing_poses():
         np.testing.assert_allclose(tracked.velocities, 0, atol=1e-9)
 
 
-@pytest.mark.parametrize("jump", [-100, -0.5, 60])
+@pytest.mark.parametrize("jump", [-100, -0.6, 60])
 def test_a_jump_in_time_resets_the_tracks_and_reuses_no_id(jump):
     tracker = Tracker()
     for step in range(20):
@@ -125,5 +125,6 @@ def test_nobody_is_hidden_moved_or_given_anothers_id(frames):
         time += elapsed
         tracked = tracker.update(people(*positions), time)
         np.testing.assert_array_equal(tracked.positions, np.reshape(positions, (-1, 3)))
-        assert len(set(tracked.track_ids) - {NO_TRACK}) == len(positions)
+        ids = tracked.track_ids[tracked.track_ids != NO_TRACK]
+        assert len(set(ids)) == len(ids) and set(ids) == set(tracker.tracks.ids[~tracker.tracks.predicted])
         assert tracked.velocities.shape == (len(positions), 3) and np.isfinite(tracked.velocities).all()

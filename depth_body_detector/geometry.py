@@ -1,0 +1,175 @@
+"""From the visible points of each body to its nearest point, place on the floor, height, 3D box and covariance."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from .arrays import Array
+from .detections import Detections
+from .floor import Floor
+from .frame import QUARTER_TURNS, Frame
+from .stages.bodies import BODY_DEPTH
+
+# Metres, fitted on rendered people.
+SKIN_TO_CENTRE = 0.15  # a camera sees the front of a body
+CROWN = 0.065  # from the highest sampled point to the top of the head
+MARGIN = 0.03  # from the outermost ones to the sides of the box
+NEAREST_BAND = 0.03
+GAP = 0.15  # in range, between a body and whatever else its mask takes in
+LEAST_SIDE = 0.36  # of the box
+LYING_LENGTH = 1.1  # a longer footprint turns the box along it
+ACROSS_DEVIATION, ALONG_DEVIATION, VERTICAL_DEVIATION = 0.045, 0.09, 0.12  # of a position, by the line of sight
+RANGE_NOISE = 0.003  # more along it at 1 m; it grows with the square of the distance
+TRUNCATED_DEVIATION = 0.1  # more across it, when a side of the view cuts the body
+
+CLEARANCE = 0.15  # around the top of a head, in which nothing is
+OCCLUDER = 0.3  # this much nearer
+BORDER = 0.12  # share of the frame, at most, that a sensor leaves without readings along a side
+EDGE = 0.015  # share of the frame within which a box touches a side
+
+
+def measure_bodies(
+    people: Detections, frame: Frame, floor: Floor | None, gravity_up: Array | None = None
+) -> Detections:
+    """Fill in the columns of body geometry. Without a floor, boxes stand along `gravity_up`, or the image's up."""
+    assert people.points is not None
+    up = (floor.up if floor else -QUARTER_TURNS[frame.turns][1] if gravity_up is None else gravity_up).tolist()
+    camera_height = floor.camera_height if floor else math.nan
+    view = _view(frame) if len(people) else (0, 0, 0, 0)
+    boxes = (frame.upright_boxes(people.boxes) if frame.turns else people.boxes).tolist()
+    truncated = [[box[0] < view[0], box[1] < view[1], box[2] > view[2], box[3] > view[3]] for box in boxes]
+    rows = zip(people.points, people.positions.tolist(), truncated, strict=True)
+    table = np.array([_measure(*row, up, camera_height) for row in rows]).reshape(-1, 38)
+    heights, tops = table[:, 6], table[:, 35:]
+    for index, sides in enumerate(truncated if floor else ()):
+        seen_from_above = up[2] < -0.7
+        if (sides[1] and not seen_from_above) or not _in_plain_view(frame, view, tops[index]):
+            heights[index] = math.nan
+    return replace(
+        people,
+        nearest=table[:, :3],
+        floor_positions=table[:, 3:6],
+        heights=heights,
+        box_poses=table[:, 7:23].reshape(-1, 4, 4),
+        box_sizes=table[:, 23:26],
+        covariances=table[:, 26:35].reshape(-1, 3, 3),
+        truncated=np.array(truncated, bool).reshape(-1, 4),
+    )
+
+
+def _view(frame: Frame) -> tuple[float, float, float, float]:
+    """The box in which the upright frame has readings, less a margin; many sensors leave a border without any."""
+    rows, columns = frame.shape
+    sample = cv2.resize(frame.values, (64, 48), interpolation=cv2.INTER_NEAREST)
+    x, y, width, height = cv2.boundingRect((sample > 0).view(np.uint8))
+    return (
+        (min(x / 64, BORDER) + EDGE) * columns,
+        (min(y / 48, BORDER) + EDGE) * rows,
+        (max((x + width - 1) / 64, 1 - BORDER) - EDGE) * columns,
+        (max((y + height - 1) / 48, 1 - BORDER) - EDGE) * rows,
+    )
+
+
+def _in_plain_view(frame: Frame, view: tuple[float, ...], top: Array) -> bool:
+    """Whether a body's highest visible point is its top, or only where an edge or something nearer cuts it off."""
+    depth = float(top[2])
+    (column, row), reach = frame.upright_pixels(top[None])[0].tolist(), CLEARANCE * frame.camera.fx / depth
+    if not (view[0] < column - reach / 2 < view[2] - reach and view[1] < row - reach / 3 < view[3] - reach):
+        return False
+    step = math.ceil(reach / 3)
+    rows, columns = (slice(max(round(middle - reach), 0), round(middle + reach) + 1, step) for middle in (row, column))
+    around = frame.metres(frame.values[rows, columns])
+    return np.count_nonzero(around[around < depth - OCCLUDER]) < 0.05 * around.size
+
+
+def _measure(
+    points: Array, position: list[float], truncated: list[bool], up: list[float], camera_height: float
+) -> list[float]:
+    """One body's columns in a row, and its highest point. For three numbers, plain floats are faster than arrays."""
+    ahead, aside = _horizontal_axes(position, up)
+    distance = math.hypot(*position)
+    coordinates = np.array([ahead, aside, up]) @ points.T
+    ranges = np.sqrt(np.einsum("ij,ij->j", coordinates, coordinates))
+    order = ranges.argsort()
+    ranges = ranges.take(order)
+    spared = len(ranges) // 50  # a mask's rim takes in a few points of whatever is next to it
+    # A chest is nearly as near all over, so its direction is that of many points, and only its range that of one.
+    front = min(int(ranges.searchsorted(distance - BODY_DEPTH)) + spared, len(ranges) - 1)
+    least = float(ranges[front])
+    closest = np.add.reduce(coordinates.take(order[front : ranges.searchsorted(least + NEAREST_BAND)], axis=1), axis=1)
+    closest = closest.tolist()
+    scale = least / math.hypot(*closest)
+    coordinates = coordinates.take(order[_connected(ranges, spared + 1)], axis=1)
+    count = coordinates.shape[1]
+    spared = count // 50
+    ordered = np.sort(coordinates)
+    (near, left, low), (far, right, _) = ordered[:, 2 * spared].tolist(), ordered[:, -1 - 2 * spared].tolist()
+    x, y, _ = (np.add.reduce(ordered[:, count // 8 : count - count // 8], axis=1) / (count - count // 8 * 2)).tolist()
+    top = float(ordered[2, -1 - min(spared, 1)]) + CROWN
+    level = math.hypot(x, y) / distance  # 1 for a body seen from the side, 0 from above
+    x += SKIN_TO_CENTRE * level**2
+
+    forward, sideways = ahead, aside
+    length, width = 2 * max(x - near, min(far - x, 0.3)), 2 * max(y - left, right - y)
+    if math.hypot(far - near, right - left) > LYING_LENGTH:
+        (cos, sin), length, width = _footprint(coordinates[:2] - [[x], [y]], spared)
+        forward, sideways = _sum(cos, ahead, sin, aside), _sum(-sin, ahead, cos, aside)
+    bottom = low - MARGIN if math.isnan(camera_height) else min(-camera_height, top - 0.1)
+    under, middle = _sum(x, ahead, y, aside), (top + bottom) / 2
+
+    highest = coordinates[:, coordinates[2].argmax()].tolist()
+    across = ACROSS_DEVIATION**2 + (TRUNCATED_DEVIATION**2 if truncated[0] or truncated[2] else 0)
+    along, vertical = (ALONG_DEVIATION**2 + (RANGE_NOISE * distance**2) ** 2) / distance**2, VERTICAL_DEVIATION**2
+    return [
+        *_sum(scale, _sum(closest[0], ahead, closest[1], aside), scale * closest[2], up),
+        *_sum(1, under, -camera_height, up),
+        top + camera_height,
+        *[value for row in zip(forward, sideways, up, _sum(1, under, middle, up), strict=True) for value in row],
+        *(0, 0, 0, 1),
+        *(max(length + 2 * MARGIN, LEAST_SIDE), max(width + 2 * MARGIN, LEAST_SIDE), top - bottom),
+        *[
+            along * position[i] * position[j] + vertical * up[i] * up[j] + (across if i == j else 0)
+            for i in range(3)
+            for j in range(3)
+        ],
+        *_sum(1, _sum(highest[0], ahead, highest[1], aside), highest[2], up),
+    ]
+
+
+def _connected(ranges: Array, bridge: int) -> slice:
+    """Of sorted ranges, the run around the median: without what lies beyond a gap that under `bridge` points span."""
+    start, middle, stop = 0, len(ranges) // 2, len(ranges)
+    for index in (ranges[bridge:] - ranges[:-bridge] > GAP).nonzero()[0].tolist():
+        if index + bridge <= middle:
+            start = index + bridge
+        elif index >= middle:
+            stop = min(stop, index + 1)
+    return slice(start, stop)
+
+
+def _horizontal_axes(position: list[float], up: list[float]) -> tuple[list[float], list[float]]:
+    """Away from the camera, and to the left of that."""
+    for x, y, z in (position, (1.0, 0.0, 0.0), (0.0, 1.0, 0.0)):  # the others serve straight under the camera
+        rise = x * up[0] + y * up[1] + z * up[2]
+        x, y, z = x - rise * up[0], y - rise * up[1], z - rise * up[2]
+        if (length := math.hypot(x, y, z)) > 1e-3:
+            break
+    x, y, z = x / length, y / length, z / length
+    return [x, y, z], [up[1] * z - up[2] * y, up[2] * x - up[0] * z, up[0] * y - up[1] * x]
+
+
+def _footprint(offsets: Array, spared: int) -> tuple[tuple[float, float], float, float]:
+    """The principal direction of (2, M) offsets from a centre, and the sides of a rectangle there that holds them."""
+    (xx, xy), (_, yy) = (offsets @ offsets.T).tolist()
+    angle = math.atan2(2 * xy, xx - yy) / 2
+    cos, sin = math.cos(angle), math.sin(angle)
+    length, width = np.sort(np.abs(np.array([[cos, sin], [-sin, cos]]) @ offsets))[:, -1 - spared].tolist()
+    return (cos, sin), 2 * length, 2 * width
+
+
+def _sum(a: float, first: list[float], b: float, second: list[float]) -> list[float]:
+    return [a * first[0] + b * second[0], a * first[1] + b * second[1], a * first[2] + b * second[2]]
