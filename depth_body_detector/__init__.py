@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .pipeline import Pipeline
     from .skeleton import KEYPOINTS
     from .tracking import Tracker
+    from .tracks import Tracks
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "ModelError",
     "Pipeline",
     "Tracker",
+    "Tracks",
 ]
 
 _HOMES = {
@@ -34,6 +36,7 @@ _HOMES = {
     "Detector": "detector",
     "Pipeline": "pipeline",
     "Tracker": "tracking",
+    "Tracks": "tracks",
 }
 
 
