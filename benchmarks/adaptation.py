@@ -1,7 +1,7 @@
-"""Adapt the default model to a site that it has never seen, and count false alarms on other frames of that site.
+"""Fine-tune the default model for a new site, and count false positives on other frames of that site.
 
 usage: python benchmarks/adaptation.py [--validation LABELLED_SET] [--site N]
-The site is one rendered room, crowded with the kinds of things that training never meets.
+The site is one rendered room, crowded with the kinds of objects that training never meets.
 """
 
 from __future__ import annotations
@@ -63,8 +63,8 @@ def main() -> None:
         frames = list(visit(args.site, "second", TEST_FRAMES))
         for label, model in (("before", "default"), ("after", str(adapted))):
             detector = Detector.load(model)
-            alarms = sum(len(detector.detect(scene.depth, scene.camera)) for scene in frames)
-            print(f"{label}: {alarms} false alarms in {len(frames)} other frames of the site")
+            count = sum(len(detector.detect(scene.depth, scene.camera)) for scene in frames)
+            print(f"{label}: {count} false positives in {len(frames)} other frames of the site")
             if args.validation:
                 command("evaluate", args.validation, "--model", model, "--json", figures)
                 [summary] = json.loads(figures.read_text())["detectors"].values()

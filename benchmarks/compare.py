@@ -1,16 +1,15 @@
-"""Score and time the detector beside the peers of ../shared/bench, on the validation set and one thread.
+"""Score the detector on labelled sets, and time it on the first, beside other detectors and on one thread.
 
-usage: python benchmarks/compare.py [--model NAME] [--shared FOLDER]
+usage: python benchmarks/compare.py SET[:SCENE]... [--model NAME] [--peers FILE.py] [--baseline MODEL]
+FILE.py defines `Peer(name)`, whose call takes uint16 millimetres and gives (N, 4) x, y, width, height and (N,) scores.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
-import sys
+import runpy
 import time
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,20 +17,23 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from depth_body_detector import Camera, Detector
+from depth_body_detector import BlindFrameError, Camera, Detector
 from depth_body_detector.arrays import Array
+from depth_body_detector.evaluation.metrics import match, score
 from depth_body_detector.evaluation.timing import time_stages
+from depth_body_detector.io.coco import read_labelled_set
 
 PEERS = ("yolox_nano", "fastestdet")
 PASSES = 2
-COLUMNS = ("ap50", "miss_at_0.1_fppi", "threshold", "recall", "fppi")
 Frames = list[tuple[Array, Camera]]
 
 
-def in_turns(peer: Callable[[Array], Any], detector: Detector, frames: Frames, inputs: Frames) -> tuple[Array, Array]:
+def in_turns(
+    peer: Callable[[Array], Any], detector: Detector, frames: Frames, inputs: Frames, passes: int = PASSES
+) -> tuple[Array, Array]:
     """Milliseconds of the peer on `frames` and of the detector on `inputs`; each finds the caches cold."""
     times = []
-    for (depth, _), given in list(zip(frames, inputs, strict=True)) * PASSES:
+    for (depth, _), given in list(zip(frames, inputs, strict=True)) * passes:
         start = time.process_time()
         peer(depth)
         middle = time.process_time()
@@ -39,6 +41,22 @@ def in_turns(peer: Callable[[Array], Any], detector: Detector, frames: Frames, i
         times.append((middle - start, time.process_time() - middle))
     theirs, ours = 1000 * np.array(times).T
     return theirs, ours
+
+
+def keypoint_share(peer: Callable[[Array], Any], detector: Detector, frames: Frames) -> float:
+    """The median, over frames with people, of the time that keypoints add for each."""
+    shares = []
+    for depth, camera in frames:
+        times = []
+        for keypoints in (False, True):
+            start = time.process_time()
+            peer(depth)
+            middle = time.process_time()
+            count = len(detector.detect(depth, camera, keypoints=keypoints))
+            times.append(time.process_time() - middle)
+        if count:
+            shares.append((times[1] - times[0]) / count / (middle - start))
+    return float(np.median(shares))
 
 
 def resized(frames: Frames, size: tuple[int, int]) -> Frames:
@@ -56,45 +74,71 @@ def widened(frames: Frames) -> Frames:
     ]
 
 
+def read(name: str) -> tuple[Frames, list[Any]]:
+    folder, _, scene = name.partition(":")
+    images = [image for image in read_labelled_set(folder) if scene in ("", image.scene)]
+    frames = [(cv2.imread(str(image.path), cv2.IMREAD_UNCHANGED), image.camera) for image in images]
+    return frames, [([one.box for one in image.labels], [one.ignored for one in image.labels]) for image in images]
+
+
+def print_accuracy(sets: list[str], model: str, peers: dict[str, Any]) -> None:
+    eager = Detector.load(model, min_score=0.01)
+
+    def detect(name: str, depth: Array, camera: Camera) -> tuple[Array, Array]:
+        if name in peers:
+            boxes, scores = peers[name](depth)
+            return np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]), scores
+        try:
+            people = eager.detect(depth, camera)
+        except BlindFrameError:
+            return np.zeros((0, 4)), np.zeros(0)
+        return people.boxes, people.scores
+
+    print("| Set | Detector | AP50 | Miss at 0.1 FPPI | Recall | FPPI |\n|---|---|---|---|---|---|")
+    for folder in sets:
+        frames, truths = read(folder)
+        for name in (model, *peers):
+            metrics = score([match(*detect(name, *frame), *truth) for frame, truth in zip(frames, truths, strict=True)])
+            at = metrics.at(0.5 if name in peers else eager.model.threshold)
+            cells = [f"{value:.3f}" for value in (metrics.ap50, metrics.miss_at(0.1), at["recall"], at["fppi"])]
+            print(f"| {Path(folder).name} | {name} | {' | '.join(cells)} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="+", metavar="SET[:SCENE]")
     parser.add_argument("--model", default="default")
-    parser.add_argument("--shared", type=Path, default=Path(__file__).resolve().parents[2] / "shared")
+    parser.add_argument("--peers", metavar="FILE.py", help=f"gives {' and '.join(PEERS)}")
+    parser.add_argument("--baseline", metavar="MODEL", help="another model to time beside the first peer")
+    parser.add_argument("--only", choices=("accuracy", "speed"))
     args = parser.parse_args()
-    folder = args.shared / "data" / "validation"
-    if not folder.is_dir():
-        sys.exit(f"skipped: {folder} is absent; `depth-body-detector benchmark` needs no data")
-    sys.path.insert(0, str(args.shared / "bench"))
-    peers, scorer = {name: import_module("peers").Peer(name) for name in PEERS}, import_module("score").score
+    peers = {name: runpy.run_path(args.peers)["Peer"](name) for name in PEERS} if args.peers else {}
     cv2.setNumThreads(1)
     threadpool_limits(1)
-    images = json.loads((folder / "annotations.json").read_text())["images"]
-    frames = [
-        (cv2.imread(str(folder / i["file_name"]), cv2.IMREAD_UNCHANGED), Camera(*i["intrinsics"])) for i in images
-    ]
-    detector, eager = Detector.load(args.model), Detector.load(args.model, min_score=0.01)
+    if args.only != "speed":
+        print_accuracy(args.sets, args.model, peers)
+    if args.only != "accuracy" and peers:
+        print_speed(read(args.sets[0])[0], Detector.load(args.model), peers, args.baseline)
 
-    def ours(depth: Array, camera: Camera) -> tuple[Array, Array]:
-        people = eager.detect(depth, camera)
-        return np.hstack([people.boxes[:, :2], people.boxes[:, 2:] - people.boxes[:, :2]]), people.scores
 
-    print("| Detector | AP50 | Miss at 0.1 FPPI | Threshold | Recall | FPPI |\n|---|---|---|---|---|---|")
-    for name in (args.model, *PEERS):
-        found = [
-            {"image_id": image["id"], "category_id": 1, "bbox": box.tolist(), "score": float(score)}
-            for image, frame in zip(images, frames, strict=True)
-            for box, score in zip(*(peers[name](frame[0]) if name in peers else ours(*frame)), strict=True)
-        ]
-        threshold = 0.5 if name in peers else detector.min_score
-        figures = scorer(folder, found, threshold) | {"threshold": threshold}
-        print(f"| {name} | " + " | ".join(f"{figures[column]:.3f}" for column in COLUMNS) + " |")
-
+def print_speed(frames: Frames, detector: Detector, peers: dict[str, Any], baseline: str | None) -> None:
     print(
         "\n| Peer | Its median ms | Ours | Ratio | Its 99th percentile | Ours | Ratio |\n|---|---|---|---|---|---|---|"
     )
     for name, peer in peers.items():
         times = np.percentile(in_turns(peer, detector, frames, frames), [50, 99], axis=1)
         print(f"| {name} | " + " | ".join(f"{them:.2f} | {us:.2f} | {them / us:.1f}x" for them, us in times) + " |")
+
+    first = peers[PEERS[0]]
+    if baseline:
+        other = Detector.load(baseline)
+        pairs = [
+            [in_turns(first, one, [frame], [frame], 1)[1] for one in (detector, other)] for frame in frames * PASSES
+        ]
+        ours, theirs = np.median(pairs, axis=0)[:, 0]
+        print(f"\n{ours:.2f} ms against the baseline's {theirs:.2f} ms: {ours / theirs:.2f} times")
+    if detector.has_keypoints:
+        print(f"\nKeypoints: {keypoint_share(first, detector, frames):.3f} of the peer's time for each person")
 
     usual = resized(frames, (640, 480))
     forms = {
@@ -106,7 +150,7 @@ def main() -> None:
     print("\n| Input | Median ms | Relative |\n|---|---|---|")
     shares = []
     for name, make in forms.items():
-        them, us = np.median(in_turns(peers[PEERS[0]], detector, frames, make()), axis=1)
+        them, us = np.median(in_turns(first, detector, frames, make()), axis=1)
         shares.append(us / them)  # the peer's time cancels the machine's drift
         print(f"| {name} | {us:.2f} | {shares[-1] / shares[0]:.2f} |")
 

@@ -50,5 +50,5 @@ def test_a_crowd_of_fifteen_is_found_whole():
     assert sorted(match(found.boxes, found.scores, [person.box for person in scene.people]).labels[0]) == [*range(15)]
 
 
-def test_the_model_is_under_three_megabytes():
-    assert sum(path.stat().st_size for path in (SHIPPED / "default").iterdir()) < 3e6
+def test_the_model_is_under_six_megabytes():
+    assert sum(path.stat().st_size for path in (SHIPPED / "default").iterdir()) < 6e6

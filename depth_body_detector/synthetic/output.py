@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,7 +14,8 @@ from ..arrays import Array
 from ..io import coco
 from ..io.bags.writer import CONTACT_SHEET, write_bag
 from ..io.coco_writer import write_labelled_set
-from .scenes import Scene
+from .poses import POSTURE_CLASSES
+from .scenes import Annotation, Scene
 
 SHEET = CONTACT_SHEET
 TILE, TILES_ACROSS, MOST_TILES = (320, 240), 6, 36
@@ -30,12 +32,23 @@ def labels_of(scene: Scene, tracked: bool) -> list[coco.Label]:
             distance_m=round(float(person.position[2]), 3),
             track_id=person.number if tracked else None,
             kind=person.kind,
-            posture=person.posture,
+            posture=POSTURE_CLASSES.get(person.posture, person.posture),
             visible_share=round(person.visible_share, 2),
             mask_value=person.number,
+            **_skeleton(person),
         )
         for person in scene.people
     ]
+
+
+def _skeleton(person: Annotation) -> dict[str, Any]:
+    if person.keypoints is None or person.joints is None or person.facing is None:
+        return {}
+    return {
+        "keypoints": tuple((round(x, 1), round(y, 1), 2 if seen else 1) for x, y, seen in person.keypoints.tolist()),
+        "joints": tuple(map(tuple, person.joints.round(3).tolist())),
+        "facing": tuple(person.facing.round(3).tolist()),
+    }
 
 
 def write_set(folder: Path, scenes: Iterable[Scene], count: int, description: str) -> None:

@@ -23,6 +23,7 @@ from ...depth import to_millimetres
 from ...detector import Detector
 from ...errors import BlindFrameError, InputError
 from ...evaluation.metrics import Matches, match
+from ...processes import end_with_parent
 from ...settings import Settings
 from ...stages.gate import Gate
 from ...stages.network import Network
@@ -125,7 +126,7 @@ def shards(scenes: int) -> list[range]:
 
 @contextmanager
 def start_workers(count: int) -> Iterator[Workers]:
-    executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _prepare_worker)
+    executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _prepare_worker, (os.getpid(),))
     try:
         yield Workers(executor, count)
     except BrokenExecutor as error:
@@ -134,7 +135,8 @@ def start_workers(count: int) -> Iterator[Workers]:
         executor.shutdown(cancel_futures=True)
 
 
-def _prepare_worker() -> None:
+def _prepare_worker(parent: int) -> None:
+    end_with_parent(parent)
     os.nice(5)
     cv2.setNumThreads(1)
     threadpool_limits(1)
