@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from dataclasses import replace
 
 import cv2
@@ -17,8 +18,8 @@ from .stages.bodies import BODY_DEPTH
 # Metres, fitted on rendered people.
 SKIN_TO_CENTRE = 0.15  # a camera sees the front of a body
 CROWN = 0.065  # from the highest sampled point to the top of the head
-MARGIN = 0.03  # from the outermost ones to the sides of the box
-NEAREST_BAND = 0.03
+MARGIN = 0.04  # from the outermost ones to the sides of the box
+LIMB = 0.15  # points within about this distance belong to one part of the body
 GAP = 0.15  # in range, between a body and whatever else its mask takes in
 LEAST_SIDE = 0.36  # of the box
 LYING_LENGTH = 1.1  # a longer footprint turns the box along it
@@ -28,6 +29,7 @@ TRUNCATED_DEVIATION = 0.1  # more across it, when a side of the view cuts the bo
 
 CLEARANCE = 0.15  # around the top of a head, in which nothing is
 OCCLUDER = 0.3  # this much nearer
+RANK_WEIGHTS = [math.exp(-rank / 3) for rank in range(6)]  # of the nearest points
 BORDER = 0.12  # share of the frame, at most, that a sensor leaves without readings along a side
 EDGE = 0.015  # share of the frame within which a box touches a side
 
@@ -96,27 +98,23 @@ def _measure(
     ranges = np.sqrt(np.einsum("ij,ij->j", coordinates, coordinates))
     order = ranges.argsort()
     ranges = ranges.take(order)
-    spared = len(ranges) // 50  # a mask's rim takes in a few points of whatever is next to it
-    # A chest is nearly as near all over, so its direction is that of many points, and only its range that of one.
-    front = min(int(ranges.searchsorted(distance - BODY_DEPTH)) + spared, len(ranges) - 1)
-    least = float(ranges[front])
-    closest = np.add.reduce(coordinates.take(order[front : ranges.searchsorted(least + NEAREST_BAND)], axis=1), axis=1)
-    closest = closest.tolist()
-    scale = least / math.hypot(*closest)
-    coordinates = coordinates.take(order[_connected(ranges, spared + 1)], axis=1)
+    front = min(int(ranges.searchsorted(distance - BODY_DEPTH)), len(ranges) - 1)
+    closest = _densest(points.take(order[front : front + len(RANK_WEIGHTS)], axis=0).tolist())
+    scale = float(ranges[min(front + 1, len(ranges) - 1)]) / math.hypot(*closest)  # one point alone may be noise
+    coordinates = coordinates.take(order[_connected(ranges)], axis=1)
     count = coordinates.shape[1]
-    spared = count // 50
+    spared = count // 50  # a mask's rim takes in a few points of whatever is next to it
     ordered = np.sort(coordinates)
-    (near, left, low), (far, right, _) = ordered[:, 2 * spared].tolist(), ordered[:, -1 - 2 * spared].tolist()
+    (near, left, low), (far, right, _) = ordered[:, spared].tolist(), ordered[:, -1 - spared].tolist()
     x, y, _ = (np.add.reduce(ordered[:, count // 8 : count - count // 8], axis=1) / (count - count // 8 * 2)).tolist()
     top = float(ordered[2, -1 - min(spared, 1)]) + CROWN
     level = math.hypot(x, y) / distance  # 1 for a body seen from the side, 0 from above
     x += SKIN_TO_CENTRE * level**2
 
     forward, sideways = ahead, aside
-    length, width = 2 * max(x - near, min(far - x, 0.3)), 2 * max(y - left, right - y)
+    length, width = 2 * max(x - near, far - x), 2 * max(y - left, right - y)
     if math.hypot(far - near, right - left) > LYING_LENGTH:
-        (cos, sin), length, width = _footprint(coordinates[:2] - [[x], [y]], spared)
+        (cos, sin), length, width = _footprint(coordinates[:2] - [[x], [y]], spared // 4)
         forward, sideways = _sum(cos, ahead, sin, aside), _sum(-sin, ahead, cos, aside)
     bottom = low - MARGIN if math.isnan(camera_height) else min(-camera_height, top - 0.1)
     under, middle = _sum(x, ahead, y, aside), (top + bottom) / 2
@@ -125,7 +123,7 @@ def _measure(
     across = ACROSS_DEVIATION**2 + (TRUNCATED_DEVIATION**2 if truncated[0] or truncated[2] else 0)
     along, vertical = (ALONG_DEVIATION**2 + (RANGE_NOISE * distance**2) ** 2) / distance**2, VERTICAL_DEVIATION**2
     return [
-        *_sum(scale, _sum(closest[0], ahead, closest[1], aside), scale * closest[2], up),
+        *[scale * value for value in closest],
         *_sum(1, under, -camera_height, up),
         top + camera_height,
         *[value for row in zip(forward, sideways, up, _sum(1, under, middle, up), strict=True) for value in row],
@@ -140,9 +138,22 @@ def _measure(
     ]
 
 
-def _connected(ranges: Array, bridge: int) -> slice:
-    """Of sorted ranges, the run around the median: without what lies beyond a gap that under `bridge` points span."""
-    start, middle, stop = 0, len(ranges) // 2, len(ranges)
+def _densest(points: list[list[float]]) -> list[float]:
+    """A vector towards the mode of the nearest points, since noise picks among a chest, a hand and a knee."""
+    ranked = list(zip(points, RANK_WEIGHTS, strict=False))
+    weights = max(
+        (
+            [weight * math.exp(-((math.dist(point, other) / LIMB) ** 2)) for other, weight in ranked]
+            for point in points[:3]
+        ),
+        key=sum,
+    )
+    return [sum(map(operator.mul, weights, axis)) for axis in zip(*points, strict=True)]
+
+
+def _connected(ranges: Array) -> slice:
+    """Of sorted ranges, the run around the median: without what lies beyond a gap that hardly any points span."""
+    start, middle, stop, bridge = 0, len(ranges) // 2, len(ranges), len(ranges) // 50 + 1
     for index in (ranges[bridge:] - ranges[:-bridge] > GAP).nonzero()[0].tolist():
         if index + bridge <= middle:
             start = index + bridge

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -19,6 +21,26 @@ def pose(yaw=0.0, shift=(0, 0, 0)):
     matrix[:3, :3] = Rotation.from_euler("z", yaw).as_matrix() @ [[0, 0, 1], [-1, 0, 0], [0, -1, 0]]
     matrix[:3, 3] = shift
     return matrix
+
+
+def body(x, z, height=1.8, side=0):
+    """One person as a Pipeline measures them, before a level camera 1 m above the floor. NaN hides their head."""
+    tall = 1.0 if np.isnan(height) else height
+    box = np.array([[0, -1, 0, x], [0, 0, -1, 1 - tall / 2], [1, 0, 0, z], [0, 0, 0, 1]])
+    return replace(
+        people(box[:3, 3]),
+        nearest=box[None, :3, 3] - (0, 0, 0.2),
+        floor_positions=np.array([[x, 1, z]]),
+        heights=np.array([height]),
+        box_poses=box[None],
+        box_sizes=np.array([[0.4, 0.6, tall]]),
+        truncated=np.array([[side < 0, False, side > 0, False]]),
+    )
+
+
+def play(tracker, frames):
+    """The ids in each of some frames at 30 Hz."""
+    return [tracker.update(frame, step / 30).track_ids.tolist() for step, frame in enumerate(frames)]
 
 
 def seen_from(matrix, point):
@@ -81,6 +103,77 @@ def test_a_jump_in_time_resets_the_tracks_and_reuses_no_id(jump):
         tracker.update(people([step / 30, 0, 3]), 200 + step / 30)
     tracked = tracker.update(people([0.66, 0, 3]), 200.66 + jump)
     assert tracked.track_ids.tolist() == [2] and not tracked.velocities.any()
+
+
+@pytest.mark.parametrize("late", [0.034, 0.1, 0.4])
+def test_a_frame_that_comes_late_keeps_ids_and_velocities(late):
+    tracker = Tracker()
+    for step in range(60):
+        time = step / 30 - (late if step % 10 == 9 else 0)
+        tracked = tracker.update(people([1.4 * time, 0, 3]), time)
+        assert tracked.track_ids.tolist() == [1]
+    np.testing.assert_allclose(tracked.velocities, [[1.4, 0, 0]], atol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "side", "same"),
+    [(1.8, 1.77, -1, True), (1.8, 1.2, -1, False), (1.2, 1.8, -1, False), (1.8, 1.8, 1, False)],
+    ids=["the same person", "a child", "an adult", "by the other side"],
+)
+def test_who_gets_the_id_of_somebody_who_walked_out(first, second, side, same):
+    def walk(height, side):
+        return [body(side * x, 1.5, np.nan if x > 0.6 else height, side * (x > 0.5)) for x in np.arange(0, 0.7, 0.03)]
+
+    leaving = walk(first, -1)
+    ids = play(Tracker(), [*leaving, *[people()] * 45, *walk(second, side)[::-1]])[len(leaving) + 45 :]
+    assert {track for [track] in ids} - {NO_TRACK} == {1 if same else 2}
+
+
+def test_somebody_who_crouches_in_plain_view_keeps_their_id():
+    tracker = Tracker()
+    assert play(tracker, [body(0, 3, height) for height in [1.8] * 20 + [1.4, 1.1] + [0.9] * 30]) == [[1]] * 52
+    assert tracker.tracks.heights[0] == 0.9 and tracker.tracks.sizes[0, 2] == pytest.approx(0.9, abs=0.03)
+
+
+def test_a_hidden_person_is_predicted_for_a_while():
+    tracker, matrix = Tracker(), pose(0, (10, 0, 1))
+    for step in range(45):
+        tracker.update(body(step / 30, 3, 1.8 if step < 20 else np.nan) if step < 30 else people(), step / 30, matrix)
+        assert tracker.tracks.predicted.tolist() == [step >= 30]
+        assert tracker.tracks.detection_indices.tolist() == [-1 if step >= 30 else 0]
+        if step == 29:
+            seen = tracker.tracks
+    hidden = tracker.tracks
+    np.testing.assert_allclose([*seen.positions, *seen.velocities], [[13, -29 / 30, 0.9], [0, -1, 0]], atol=0.02)
+    np.testing.assert_allclose([*hidden.floor_positions, *hidden.sizes], [[13, -1.39, 0], [0.4, 0.6, 1.8]], atol=0.03)
+    np.testing.assert_allclose(hidden.nearest[0, :2], hidden.positions[0, :2] - (0.2, 0), atol=1e-6)
+    assert hidden.unseen[0] == pytest.approx(0.5)
+    assert hidden.position_covariances[0, 0, 0] > 4 * seen.position_covariances[0, 0, 0]
+    tracker.update(people(), 2.6, matrix)
+    assert not len(tracker.tracks)
+
+
+def test_the_expected_position_follows_the_person_and_the_camera():
+    tracker = Tracker()
+    for step in range(30):
+        tracker.update(people(seen_from(pose(), [4, step / 30, 0])), step / 30, pose())
+    turned = pose(0.3, (0.2, 0, 0))
+    [expected] = tracker.expected(1.2, turned)
+    np.testing.assert_allclose(expected.position, seen_from(turned, [4, 1.2, 0]), atol=0.02)
+
+
+def test_facing_and_posture_are_smoothed_held_and_at_last_forgotten():
+    tracker, matrix = Tracker(), pose(0, (0, 0, 1))
+    for step in range(20):
+        facing, posture = ([-1.0, 0, 0], "sitting") if step in (15, 19) else ([1.0, 0, 0], "standing")
+        tracker.update(replace(body(0, 3), facing=np.array([facing]), postures=np.array([posture])), step / 30, matrix)
+    tracker.update(body(0, 3), 1, matrix)
+    tracks = tracker.tracks
+    np.testing.assert_allclose([*tracks.facing, tracks.rotations[0, :, 0]], [[0, -1, 0]] * 2, atol=1e-6)
+    np.testing.assert_allclose(tracks.sizes, [[0.6, 0.4, 1.8]])
+    assert tracks.postures.tolist() == ["standing"]
+    tracker.update(body(0, 3), 3, matrix)
+    assert np.isnan(tracker.tracks.facing).all() and tracker.tracks.postures.tolist() == [""]
 
 
 def test_frames_that_all_bear_one_stamp_are_tracked_and_forgotten():
