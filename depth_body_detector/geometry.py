@@ -14,6 +14,7 @@ from .detections import Detections
 from .floor import Floor
 from .frame import QUARTER_TURNS, Frame
 from .stages.bodies import BODY_DEPTH
+from .vectors import Vector, combine, dot
 
 # Metres, fitted on rendered people.
 SKIN_TO_CENTRE = 0.15  # a camera sees the front of a body
@@ -21,6 +22,7 @@ CROWN = 0.065  # from the highest sampled point to the top of the head
 MARGIN = 0.04  # from the outermost ones to the sides of the box
 LIMB = 0.15  # points within about this distance belong to one part of the body
 GAP = 0.15  # in range, between a body and whatever else its mask takes in
+BODY_RADIUS = 0.4
 LEAST_SIDE = 0.36  # of the box
 LYING_LENGTH = 1.1  # a longer footprint turns the box along it
 ACROSS_DEVIATION, ALONG_DEVIATION, VERTICAL_DEVIATION = 0.045, 0.09, 0.12  # of a position, by the line of sight
@@ -44,8 +46,9 @@ def measure_bodies(
     view = _view(frame) if len(people) else (0, 0, 0, 0)
     boxes = (frame.upright_boxes(people.boxes) if frame.turns else people.boxes).tolist()
     truncated = [[box[0] < view[0], box[1] < view[1], box[2] > view[2], box[3] > view[3]] for box in boxes]
-    rows = zip(people.points, people.positions.tolist(), truncated, strict=True)
-    table = np.array([_measure(*row, up, camera_height) for row in rows]).reshape(-1, 38)
+    positions = people.positions.tolist()
+    rows = zip(people.points, positions, truncated, strict=True)
+    table = np.array([_measure(*row, positions, up, camera_height) for row in rows]).reshape(-1, 38)
     heights, tops = table[:, 6], table[:, 35:]
     for index, sides in enumerate(truncated if floor else ()):
         seen_from_above = up[2] < -0.7
@@ -89,7 +92,7 @@ def _in_plain_view(frame: Frame, view: tuple[float, ...], top: Array) -> bool:
 
 
 def _measure(
-    points: Array, position: list[float], truncated: list[bool], up: list[float], camera_height: float
+    points: Array, position: Vector, truncated: list[bool], everybody: list[Vector], up: Vector, camera_height: float
 ) -> list[float]:
     """One body's columns in a row, and its highest point. For three numbers, plain floats are faster than arrays."""
     ahead, aside = _horizontal_axes(position, up)
@@ -99,9 +102,12 @@ def _measure(
     order = ranges.argsort()
     ranges = ranges.take(order)
     front = min(int(ranges.searchsorted(distance - BODY_DEPTH)), len(ranges) - 1)
+    body = _connected(ranges)
+    if front < body.start and _somebody_elses(points[order[front]].tolist(), position, everybody, up):
+        front = body.start
     closest = _densest(points.take(order[front : front + len(RANK_WEIGHTS)], axis=0).tolist())
     scale = float(ranges[min(front + 1, len(ranges) - 1)]) / math.hypot(*closest)  # one point alone may be noise
-    coordinates = coordinates.take(order[_connected(ranges)], axis=1)
+    coordinates = coordinates.take(order[body], axis=1)
     count = coordinates.shape[1]
     spared = count // 50  # a mask's rim takes in a few points of whatever is next to it
     ordered = np.sort(coordinates)
@@ -115,18 +121,18 @@ def _measure(
     length, width = 2 * max(x - near, far - x), 2 * max(y - left, right - y)
     if math.hypot(far - near, right - left) > LYING_LENGTH:
         (cos, sin), length, width = _footprint(coordinates[:2] - [[x], [y]], spared // 4)
-        forward, sideways = _sum(cos, ahead, sin, aside), _sum(-sin, ahead, cos, aside)
+        forward, sideways = combine(cos, ahead, sin, aside), combine(-sin, ahead, cos, aside)
     bottom = low - MARGIN if math.isnan(camera_height) else min(-camera_height, top - 0.1)
-    under, middle = _sum(x, ahead, y, aside), (top + bottom) / 2
+    under, middle = combine(x, ahead, y, aside), (top + bottom) / 2
 
     highest = coordinates[:, coordinates[2].argmax()].tolist()
     across = ACROSS_DEVIATION**2 + (TRUNCATED_DEVIATION**2 if truncated[0] or truncated[2] else 0)
     along, vertical = (ALONG_DEVIATION**2 + (RANGE_NOISE * distance**2) ** 2) / distance**2, VERTICAL_DEVIATION**2
     return [
         *[scale * value for value in closest],
-        *_sum(1, under, -camera_height, up),
+        *combine(1, under, -camera_height, up),
         top + camera_height,
-        *[value for row in zip(forward, sideways, up, _sum(1, under, middle, up), strict=True) for value in row],
+        *[value for row in zip(forward, sideways, up, combine(1, under, middle, up), strict=True) for value in row],
         *(0, 0, 0, 1),
         *(max(length + 2 * MARGIN, LEAST_SIDE), max(width + 2 * MARGIN, LEAST_SIDE), top - bottom),
         *[
@@ -134,11 +140,17 @@ def _measure(
             for i in range(3)
             for j in range(3)
         ],
-        *_sum(1, _sum(highest[0], ahead, highest[1], aside), highest[2], up),
+        *combine(1, combine(highest[0], ahead, highest[1], aside), highest[2], up),
     ]
 
 
-def _densest(points: list[list[float]]) -> list[float]:
+def _somebody_elses(point: Vector, position: Vector, everybody: list[Vector], up: Vector) -> bool:
+    """Whether a point before a body is on the person in front. Otherwise it may be a hand, and must count."""
+    offsets = (combine(1, point, -1, other) for other in everybody if other is not position)
+    return any(dot(offset, offset) - dot(offset, up) ** 2 < BODY_RADIUS**2 for offset in offsets)
+
+
+def _densest(points: list[Vector]) -> Vector:
     """A vector towards the mode of the nearest points, since noise picks among a chest, a hand and a knee."""
     ranked = list(zip(points, RANK_WEIGHTS, strict=False))
     weights = max(
@@ -153,7 +165,7 @@ def _densest(points: list[list[float]]) -> list[float]:
 
 def _connected(ranges: Array) -> slice:
     """Of sorted ranges, the run around the median: without what lies beyond a gap that hardly any points span."""
-    start, middle, stop, bridge = 0, len(ranges) // 2, len(ranges), len(ranges) // 50 + 1
+    start, middle, stop, bridge = 0, len(ranges) // 2, len(ranges), len(ranges) // 100 + 1
     for index in (ranges[bridge:] - ranges[:-bridge] > GAP).nonzero()[0].tolist():
         if index + bridge <= middle:
             start = index + bridge
@@ -162,7 +174,7 @@ def _connected(ranges: Array) -> slice:
     return slice(start, stop)
 
 
-def _horizontal_axes(position: list[float], up: list[float]) -> tuple[list[float], list[float]]:
+def _horizontal_axes(position: Vector, up: Vector) -> tuple[Vector, Vector]:
     """Away from the camera, and to the left of that."""
     for x, y, z in (position, (1.0, 0.0, 0.0), (0.0, 1.0, 0.0)):  # the others serve straight under the camera
         rise = x * up[0] + y * up[1] + z * up[2]
@@ -180,7 +192,3 @@ def _footprint(offsets: Array, spared: int) -> tuple[tuple[float, float], float,
     cos, sin = math.cos(angle), math.sin(angle)
     length, width = np.sort(np.abs(np.array([[cos, sin], [-sin, cos]]) @ offsets))[:, -1 - spared].tolist()
     return (cos, sin), 2 * length, 2 * width
-
-
-def _sum(a: float, first: list[float], b: float, second: list[float]) -> list[float]:
-    return [a * first[0] + b * second[0], a * first[1] + b * second[1], a * first[2] + b * second[2]]

@@ -6,7 +6,8 @@ import math
 from collections.abc import Iterable
 from enum import Enum, auto
 
-from .track_state import Measurement, TrackState, dot
+from .track_state import Measurement, TrackState
+from .vectors import combine, dot
 
 AS_PREDICTED = 0.45  # metres from the prediction within which a person is back without a look at their height
 FIRST_REACH, WALKING_SPEED = 0.7, 1.5  # metres off their course that somebody may be, and more each second
@@ -46,12 +47,9 @@ def judge(lost: TrackState, newcomer: TrackState) -> Verdict:
 
 def _detour(lost: TrackState, measured: Measurement) -> float:
     """Metres from the way between the last sighting and the prediction, on which they may have stopped or turned."""
-    way = [now - then for now, then in zip(lost.position, lost.last.place, strict=True)]
-    offset = [now - then for now, then in zip(measured.place, lost.last.place, strict=True)]
+    way, offset = (combine(1, place, -1, lost.last.place) for place in (lost.position, measured.place))
     share = min(max(dot(offset, way) / (dot(way, way) + 1e-9), 0), 1)
-    offset = [whole - share * part for whole, part in zip(offset, way, strict=True)]
-    squared = dot(offset, offset) - (1 - lost.motion.height_weight**2) * dot(offset, measured.up) ** 2
-    return math.sqrt(max(squared, 0)) / measured.unit
+    return math.sqrt(lost.squared_length(combine(1, offset, -share, way), measured.up))
 
 
 def _height_mismatch(lost: TrackState, newcomer: TrackState) -> float:

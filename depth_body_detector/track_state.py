@@ -12,6 +12,7 @@ import numpy as np
 from .arrays import Array
 from .detections import Detections
 from .tracks import NO_DETECTION
+from .vectors import Vector, combine, dot
 
 NO_TRACK = -1  # the id of a tentative track
 WALKING = 0.4  # m/s
@@ -21,8 +22,6 @@ SKELETON_LIFE = 2.0  # seconds for which facing and posture outlast the last key
 # Errors that last for many frames, which the filter cannot see; fitted on rendered sequences.
 POSITION_BIAS, VERTICAL_BIAS = 0.03, 0.05  # metres
 RANGE_BIAS = 0.002  # metres along the line of sight at 1 m; it grows with the square of the distance
-
-Vector = list[float]  # plain floats: for the handful of people in a frame, arrays cost more than they save
 
 
 @dataclass(frozen=True)
@@ -67,10 +66,6 @@ class Measurement(NamedTuple):
     side: int = 0  # of the view that cuts the body: -1 left, 1 right
 
 
-def dot(first: Vector, second: Vector) -> float:
-    return first[0] * second[0] + first[1] * second[1] + first[2] * second[2]
-
-
 class TrackState:
     def __init__(self, first: Measurement, motion: Motion) -> None:
         self.motion, self.last = motion, first
@@ -99,45 +94,41 @@ class TrackState:
             between + seconds * (velocity + noise / 2),
             velocity + noise,
         )
-        self.unseen, self.age, self._skeleton_age = (
-            self.unseen + seconds,
-            self.age + seconds,
-            self._skeleton_age + seconds,
-        )
+        self.unseen += seconds
+        self.age += seconds
+        self._skeleton_age += seconds
 
     def shift(self, seconds: float) -> None:
-        (x, y, z), (vx, vy, vz) = self.position, self.velocity
-        self.position = [x + vx * seconds, y + vy * seconds, z + vz * seconds]
+        self.position = combine(1, self.position, seconds, self.velocity)
 
     def offset(self, measured: Measurement) -> tuple[float, float]:
         """The squared distance to a measurement in metres, and the variance that is expected of it."""
-        (x, y, z), (mx, my, mz), up = self.position, measured.place, measured.up
-        dx, dy, dz = mx - x, my - y, mz - z
-        rise = dx * up[0] + dy * up[1] + dz * up[2]
-        squared = dx * dx + dy * dy + dz * dz - (1 - self.motion.height_weight**2) * rise * rise
-        return squared / self.last.unit**2, self.variances[0] + measured.variance
+        squared = self.squared_length(combine(1, measured.place, -1, self.position), measured.up)
+        return squared, self.variances[0] + measured.variance
+
+    def squared_length(self, offset: Vector, up: Vector) -> float:
+        """In metres, with little weight on height."""
+        squared = dot(offset, offset) - (1 - self.motion.height_weight**2) * dot(offset, up) ** 2
+        return max(squared, 0) / self.last.unit**2
 
     def correct(self, measured: Measurement) -> None:
         squared, spread = self.offset(measured)
         spread *= max(squared / spread / self.motion.outlier**2, 1) ** 0.5
         position, between, velocity = self.variances
         gain, velocity_gain = position / spread, between / spread
-        for axis in range(3):
-            error = measured.place[axis] - self.position[axis]
-            self.position[axis] += gain * error
-            self.velocity[axis] += velocity_gain * error
+        innovation = combine(1, measured.place, -1, self.position)
+        self.position = combine(1, self.position, gain, innovation)
+        self.velocity = combine(1, self.velocity, velocity_gain, innovation)
         self.variances = (position * (1 - gain), between * (1 - gain), velocity - velocity_gain * between)
         if self.size and measured.size:
             share = 1 - math.exp(-self.unseen / SIZE_TIME)
-            self.size = [old + share * (new - old) for old, new in zip(self.size, measured.size, strict=True)]
+            self.size = combine(1 - share, self.size, share, measured.size)
         else:
             self.size = measured.size
         if measured.on_floor:  # people move along the floor, whatever is seen of them
             up = measured.up
-            rise, climb = dot(measured.place, up) - dot(self.position, up), dot(self.velocity, up)
-            for axis in range(3):
-                self.position[axis] += rise * up[axis]
-                self.velocity[axis] -= climb * up[axis]
+            self.position = combine(1, self.position, (1 - gain) * dot(innovation, up), up)
+            self.velocity = combine(1, self.velocity, -dot(self.velocity, up), up)
         self._remember(measured)
 
     def _remember(self, measured: Measurement) -> None:

@@ -13,8 +13,9 @@ from .arrays import Array
 from .detections import Detections
 from .errors import InputError
 from .reidentification import Verdict, as_predicted, judge, return_cost
-from .track_state import NO_TRACK, Measurement, Motion, TrackState, dot
+from .track_state import NO_TRACK, Measurement, Motion, TrackState
 from .tracks import Tracks
+from .vectors import combine, dot
 
 __all__ = ["NO_TRACK", "Expectation", "Motion", "Tracker", "checked_pose"]
 
@@ -99,14 +100,11 @@ class Tracker:
             if track.id != NO_TRACK and track.unseen < EXPECTED_FOR:
                 people, index, pose_then = track.detection
                 seen_at = people.positions[index]
-                moves = zip(track.position, track.velocity, track.last.place, strict=True)
-                position = [now + speed * elapsed - then for now, speed, then in moves]
-                if pose is None:
-                    position = seen_at + position
+                moved = combine(1, combine(1, track.position, elapsed, track.velocity), -1, track.last.place)
+                if pose is None or pose_then is None:
+                    position = seen_at + moved
                 else:
-                    position = (pose_then[:3, :3] @ seen_at + (pose_then[:3, 3] - pose[:3, 3]) + position) @ pose[
-                        :3, :3
-                    ]
+                    position = (pose_then[:3, :3] @ seen_at + pose_then[:3, 3] + moved - pose[:3, 3]) @ pose[:3, :3]
                 expectations.append(Expectation(people.boxes[index], seen_at, position))
         return expectations
 
