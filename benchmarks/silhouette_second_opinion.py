@@ -10,7 +10,7 @@ from depth_body_detector import Detector
 from depth_body_detector.evaluation.metrics import FALSE_POSITIVE, IGNORED, Ranking, match
 from depth_body_detector.frame import Frame
 from depth_body_detector.io.coco import read_labelled_set
-from depth_body_detector.io.images import read_depth
+from depth_body_detector.io.depth_files import read_depth
 from depth_body_detector.synthetic.scenes import render_scene
 
 WEIGHTS = (0.1, 0.3, 1.0)  # powers of the second score, by which the first is multiplied

@@ -124,7 +124,7 @@ def write_ros2(path, messages, storage="mcap", compression=None, first=0):
     return path
 
 
-def write_ros1(path, messages, compression=None):
+def write_ros1(path, messages, compression=None, first=0):
     def serialise(types, content, kind):
         return ros2_types(kind).cdr_to_ros1(ros2_types(kind).serialize_cdr(content, kind), kind)
 
@@ -132,7 +132,7 @@ def write_ros1(path, messages, compression=None):
     if compression:
         writer.set_compression(rosbag1.Writer.CompressionFormat[compression.upper()])
     with writer:
-        _write(writer, messages, lambda _: _ros1_types(), serialise, 0)
+        _write(writer, messages, lambda _: _ros1_types(), serialise, first)
     return path
 
 

@@ -18,7 +18,7 @@ from depth_body_detector.batch.status import JobStatus
 from depth_body_detector.cli.main import COMMANDS
 from depth_body_detector.io.bags.reader import Bag
 from depth_body_detector.io.coco import read_labelled_set
-from depth_body_detector.io.images import read_depth
+from depth_body_detector.io.depth_files import read_depth
 from depth_body_detector.io.messages.image import stamp_ns
 from depth_body_detector.io.options import BatchSettings, ReadingSettings
 from depth_body_detector.io.recordings import Source

@@ -17,8 +17,8 @@ from depth_body_detector import Detector, Pipeline
 from depth_body_detector.evaluation.candidate_recall import covered_labels
 from depth_body_detector.frame import Frame
 from depth_body_detector.io.bags.writer import write_bag
-from depth_body_detector.io.coco import Label, as_detections
 from depth_body_detector.io.coco_writer import write_labelled_set
+from depth_body_detector.io.labels import Label, as_detections
 from depth_body_detector.manifest import SHIPPED
 
 DEPTH, CAMERA, PEOPLE = scene()
@@ -170,7 +170,7 @@ def test_labels_of_other_pictures_are_not_scored(command, bag):
 
 def test_an_empty_result_file_is_not_nobody(command, bag):
     Path("found.jsonl").touch()
-    command.fails("evaluate", bag, "--detections=found.jsonl", saying=["found.jsonl", "no answered frame"])
+    command.fails("evaluate", bag, "--detections=found.jsonl", saying=["found.jsonl", "no frame with a result"])
 
 
 def test_a_detectors_topic_is_not_taken_for_the_truth(command):

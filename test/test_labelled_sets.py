@@ -6,9 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from depth_body_detector import Camera, InputError
-from depth_body_detector.io.coco import Label, read_labelled_set
+from depth_body_detector.io.coco import read_labelled_set
 from depth_body_detector.io.coco_writer import write_labelled_set
-from depth_body_detector.io.images import read_depth, read_mask
+from depth_body_detector.io.depth_files import read_depth
+from depth_body_detector.io.images import read_mask
+from depth_body_detector.io.labels import Label
 from depth_body_detector.io.recordings import open_recording
 
 DEPTH = np.full((24, 32), 2500, np.uint16)

@@ -6,7 +6,7 @@ import pytest
 from depth_body_detector import Camera, Detector
 from depth_body_detector.detections import box_overlaps
 from depth_body_detector.io.coco import read_labelled_set
-from depth_body_detector.io.images import read_depth
+from depth_body_detector.io.depth_files import read_depth
 from depth_body_detector.manifest import SHIPPED
 
 

@@ -6,8 +6,10 @@ import pytest
 from io_support import Command
 
 from depth_body_detector import InputError
-from depth_body_detector.io.coco import Label, read_labelled_set
-from depth_body_detector.io.images import read_depth, read_mask
+from depth_body_detector.io.coco import read_labelled_set
+from depth_body_detector.io.depth_files import read_depth
+from depth_body_detector.io.images import read_mask
+from depth_body_detector.io.labels import Label
 from depth_body_detector.io.results import read_results
 
 FIXTURES = Path(__file__).parent / "fixtures"

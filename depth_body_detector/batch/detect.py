@@ -17,9 +17,10 @@ from ..drawing import depth_image, draw, draw_caption
 from ..errors import InputError
 from ..io.annotated import ANNOTATED_IMAGES, write_annotated
 from ..io.bags.writer import DETECTION_BAG, DETECTIONS_TOPIC, FRAME_ID, write_bag
-from ..io.coco import Label
+from ..io.coco import PROPOSALS
 from ..io.coco_writer import LABELLED_SET, write_labelled_set
 from ..io.frames import RecordedFrame
+from ..io.labels import Label
 from ..io.messages.detections import detections_message
 from ..io.messages.types import header
 from ..io.options import ReadingSettings
@@ -95,7 +96,7 @@ class _ExtraWriters:
         self._bag = opened(write_bag(extras.bag, DETECTION_BAG), extras.bag) if extras.bag else None
         self._export = self._pictures = None
         if extras.export:
-            writer = write_labelled_set(extras.export, "Frames with proposed boxes", labels="model-labelled")
+            writer = write_labelled_set(extras.export, PROPOSALS, labels="model-labelled")
             self._export = stack.enter_context(writer)
         if extras.pictures:
             self._pictures = stack.enter_context(write_annotated(extras.pictures, inputs))
@@ -113,7 +114,7 @@ class _ExtraWriters:
             return
         if self._bag:
             if frame.stamp_ns is None:
-                raise InputError(f"{frame.place}: a picture has no stamp, which --bag needs; give --fps")
+                raise InputError(f"{frame.place}: an image has no stamp, which --bag needs; give --fps")
             content = detections_message(header(frame.stamp_ns, frame.frame_id or FRAME_ID), people)
             self._bag.add(DETECTIONS_TOPIC, content, frame.stamp_ns if frame.recorded_ns is None else frame.recorded_ns)
         if self._export:

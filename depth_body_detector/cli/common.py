@@ -24,7 +24,7 @@ from ..settings import Settings
 if TYPE_CHECKING:
     from ..batch.status import JobStatus
 
-INPUT_HELP = "bags (.bag, .mcap, .db3, rosbag2 folders), pictures (PNG, TIFF, .npy), folders of either, labelled sets"
+INPUT_HELP = "bags (.bag, .mcap, .db3, rosbag2 folders), depth files (PNG, .npy, ...), folders of them, labelled sets"
 MODEL_HELP = f"A model folder, or one of: {', '.join(shipped_models())}."
 NODE_NAMES = {"calibration": "--camera", "camera_info_topic": "--info-topic", "depth_topic": "--topic"}
 

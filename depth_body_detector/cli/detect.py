@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     # A bad model or calibration is one error, not one for each recording.
     reading = reading.for_model(Pipeline.load(model, **vars(settings)).takes_colour)
     given_camera(reading)
-    recordings = sources(args.inputs)
+    recordings = sources(args.inputs, reading.stream)
     jobs = []
     for source, name in zip(recordings, _distinct_names([source.paths[0] for source in recordings]), strict=True):
         pictures, bag, export = (path and path.absolute() / name for path in (args.pictures, args.bag, args.export))

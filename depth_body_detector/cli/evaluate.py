@@ -146,7 +146,7 @@ def _plan(args: argparse.Namespace) -> tuple[list[EvaluateJob], dict[str, float]
     thresholds |= dict.fromkeys(args.detections, max(settings.min_score, 0.0))
 
     recordings, labels, recorded = (
-        sources(args.inputs),
+        sources(args.inputs, "colour" if models and models[0].takes_colour else reading.stream),
         BoxSource.parse(args.labels),
         tuple(map(BoxSource.parse, args.detections)),
     )

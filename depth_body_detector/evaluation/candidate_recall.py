@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..camera import Camera
-from ..io.coco import Label
+from ..io.labels import Label
 
 BESIDE = 0.25  # metres by which a window's centre may lie outside the person's box
 BEFORE_OR_BEHIND = 0.5  # metres by which its distance may differ from theirs

@@ -14,9 +14,9 @@ from ..detections import Detections
 from ..errors import InputError
 from ..io.bags.reader import Bag, is_bag
 from ..io.bags.topics import FRAME_TYPES
-from ..io.coco import Label, check_labelled_size
 from ..io.faults import error_context
 from ..io.frames import Loaded, RecordedFrame, Recording
+from ..io.labels import Label, check_labelled_size
 from ..io.options import ReadingSettings
 from ..io.recordings import Source, open_recording
 from ..io.results import from_entries, to_entries
@@ -98,7 +98,10 @@ class EvaluateJob:
         with self.open(source) as recording:
             is_labelled = self.labels == BoxSource() and next(iter(recording)).labels is not None
             truths = None if is_labelled else Pairing(read_labels(self.labels, path, class_id), recording, tolerance)
-            others = [Pairing(read_detections(where, path, class_id), recording, tolerance) for where in self.recorded]
+            others = [
+                Pairing(read_detections(where, self.labels, path, class_id), recording, tolerance)
+                for where in self.recorded
+            ]
             for frame in status.stream(recording, path.name if progress else None):
                 truth = (
                     truths.take(frame) if truths else GroundTruth(list(frame.labels or ()), frame.scene, frame.image_id)

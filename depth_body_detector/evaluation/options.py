@@ -23,7 +23,7 @@ METRICS = {
 
 @dataclass(frozen=True)
 class EvaluationSettings(SettingGroup):
-    class_id: str = setting("", "The class of people in topics and COCO results, if not 'person' and 1.")
+    class_id: str = setting("", "The class of people in topics and COCO results, if not 'person' and the labels' id.")
     stamp_tolerance: float = setting(
         0.001, "Seconds by which a message's stamp may differ from its frame's; under half a frame.", limits=(0, 10)
     )

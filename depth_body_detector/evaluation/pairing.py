@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import Generic, TypeVar
 
 from ..io.frames import RecordedFrame, Recording
+from ..io.label_tools import spelling, uploaded_name
 
 Value = TypeVar("Value")
 
@@ -22,7 +23,7 @@ class Entry(Generic[Value]):
     """Something about one frame, with whatever is known of which."""
 
     value: Value
-    name: str = ""  # of a picture file
+    name: str = ""  # of an image file
     stamp_ns: int | None = None
     image_id: int | str | None = None
 
@@ -31,7 +32,7 @@ class Entry(Generic[Value]):
 
 
 class Pairing(Generic[Value]):
-    """Pictures pair by name. A bag's frames pair by stamp, or by a name that is a stamp or a frame's number."""
+    """Image files pair by name. A bag's frames pair by stamp, or by a name that is a stamp or a frame's number."""
 
     def __init__(self, entries: Sequence[Entry[Value]], recording: Recording, tolerance_ns: int) -> None:
         self.entries, self._tolerance = entries, tolerance_ns
@@ -43,7 +44,9 @@ class Pairing(Generic[Value]):
             self._by_index = _pair_names(entries, list(recording.frames()))
             return
         for place, entry in enumerate(entries):
-            stamp, index = (entry.stamp_ns, None) if entry.stamp_ns is not None else _read_name(entry.name)
+            stamp, index = (
+                (entry.stamp_ns, None) if entry.stamp_ns is not None else _read_name(uploaded_name(entry.name))
+            )
             if stamp is not None:
                 self._stamps.append((stamp, place))
             elif index is not None:
@@ -91,7 +94,8 @@ def _pair_names(entries: Sequence[Entry[Value]], frames: Sequence[RecordedFrame]
     claims = []
     for place, entry in enumerate(entries):
         parts = _backwards(entry.name)
-        fits = sorted((_common_length(parts, other), index) for other, index in namesakes[parts[0]])
+        parts = parts if parts[0] in namesakes else _backwards(uploaded_name(entry.name))
+        fits = sorted((_common_length(parts, other), index) for other, index in namesakes.get(parts[0], ()))
         if fits and (len(fits) == 1 or fits[-1][0] > fits[-2][0]):
             claims.append((*fits[-1], place))
     return {index: place for _, index, place in sorted(claims)}
@@ -103,4 +107,4 @@ def _common_length(first: list[str], second: list[str]) -> int:
 
 def _backwards(name: str) -> list[str]:
     path = PurePosixPath(name)
-    return [path.stem, *reversed(path.parent.parts)]
+    return [spelling(path.stem), *reversed(path.parent.parts)]

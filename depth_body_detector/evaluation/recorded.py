@@ -13,17 +13,9 @@ from ..detections import Detections
 from ..errors import InputError
 from ..io.bags.reader import Bag, is_bag
 from ..io.bags.topics import named_topic
-from ..io.coco import (
-    IGNORED_CLASS,
-    PERSON_NAMES,
-    Label,
-    annotations_file,
-    as_detections,
-    identifier,
-    labels_from,
-    read_labelled_set,
-)
+from ..io.coco import IGNORED_CLASS, PERSON_NAMES, annotation_files, categories_of, identifier, read_labelled_set
 from ..io.faults import DamagedBagError, error_context
+from ..io.labels import Label, as_detections, labels_from
 from ..io.messages.detections import classes_in, people_in
 from ..io.messages.image import stamp_ns
 from ..io.messages.types import DETECTIONS
@@ -47,7 +39,7 @@ class BoxSource:
         path = Path(text).expanduser()
         bag, _, topic = text.rpartition(":")
         is_file = path.is_file() or (path.suffix and not bag)
-        if text and (is_file or (path.is_dir() and (is_bag(path) or annotations_file(path)))):
+        if text and (is_file or (path.is_dir() and (is_bag(path) or annotation_files(path)))):
             return cls(path.absolute())
         return cls(Path(bag).expanduser().absolute() if bag else None, topic)
 
@@ -60,7 +52,7 @@ class GroundTruth:
     labels: list[Label]
     scene: str = ""
     image_id: int | str | None = None
-    shape: tuple[int, int] | None = None  # of the picture that was labelled
+    shape: tuple[int, int] | None = None  # of the image that was labelled
 
 
 def read_labels(where: BoxSource, recording: Path, class_id: str) -> list[Entry[GroundTruth]]:
@@ -70,7 +62,7 @@ def read_labels(where: BoxSource, recording: Path, class_id: str) -> list[Entry[
     return [Entry(GroundTruth(labels), stamp_ns=stamp) for stamp, labels in _topic(where, recording, class_id, True)]
 
 
-def read_detections(where: BoxSource, recording: Path, class_id: str) -> list[Entry[Detections]]:
+def read_detections(where: BoxSource, labels: BoxSource, recording: Path, class_id: str) -> list[Entry[Detections]]:
     if where.path is None or is_bag(where.path):
         return [
             Entry(as_detections(boxes), stamp_ns=stamp) for stamp, boxes in _topic(where, recording, class_id, False)
@@ -78,10 +70,12 @@ def read_detections(where: BoxSource, recording: Path, class_id: str) -> list[En
     with error_context(where.path), where.path.open("rb") as file:
         is_coco = not where.path.suffix.lower().endswith("l") and b'"people"' not in file.readline()
     if is_coco:
-        return _coco_results(where.path, class_id)
+        labelled = labels.path or recording
+        categories = {} if labels.topic or is_bag(labelled) else categories_of(labelled)
+        return _coco_results(where.path, class_id, {str(key): value for key, value in categories.items()})
     results = list(read_results(where.path))
     if all(result.people is None for result in results):
-        raise InputError(f"{where.path}: it holds no answered frame")
+        raise InputError(f"{where.path}: it holds no frame with a result")
     if is_bag(recording):  # the file may cover several bags, whose stamps may be alike
         for same in (lambda path: path.resolve() == recording.resolve(), lambda path: path.name == recording.name):
             sources = {source for source in {result.source for result in results} if same(Path(source))}
@@ -127,9 +121,9 @@ def _sole_topic(bag: Bag, where: BoxSource, as_labels: bool) -> str:
     return fitting[0]
 
 
-def _coco_results(path: Path, class_id: str) -> list[Entry[Detections]]:
-    frames: dict[int | str, list[Label]] = defaultdict(list)
-    classes, wanted = set(), {class_id.lower() or "1"}
+def _coco_results(path: Path, class_id: str, categories: dict[str, bool]) -> list[Entry[Detections]]:
+    """`categories` are the labels', whose numbers the results use."""
+    boxes = []
     with error_context(path):
         results = parse_json(path.read_bytes())
         if not isinstance(results, list):
@@ -140,9 +134,17 @@ def _coco_results(path: Path, class_id: str) -> list[Entry[Detections]]:
                 entry = mapping(entry, (*keys, "category_id"), required=keys)
                 left, top, width, height = numbers(entry["bbox"], "bbox", 4)
                 label = Label((left, top, left + width, top + height), score=number(entry["score"], "score"))
-                classes.add(category := str(identifier(entry.get("category_id", 1))))
-                frames[identifier(entry["image_id"])] += [label] if category in wanted else []
+                boxes.append(
+                    (identifier(entry["image_id"]), str(identifier(entry.get("category_id", ""))).lower(), label)
+                )
+    classes = {category for _, category, _ in boxes}
+    wanted = {"", class_id.lower()} if class_id else {"", *(key for key, is_person in categories.items() if is_person)}
+    if not class_id and classes.isdisjoint(wanted) and "1" not in categories:
+        wanted.add("1")  # COCO's own number for people
     _require_people(classes, wanted, str(path))
+    frames: dict[int | str, list[Label]] = defaultdict(list)
+    for image_id, category, label in boxes:
+        frames[image_id] += [label] if category in wanted else []
     return [Entry(as_detections(labels), image_id=key) for key, labels in frames.items()]
 
 

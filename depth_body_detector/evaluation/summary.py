@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..detections import Detections
-from ..io.coco import Label
+from ..io.labels import Label
 from .candidate_recall import distance_of
 from .job import LabelledFrame
 from .metrics import IGNORED, Matches, Ranking, match

@@ -1,21 +1,17 @@
-"""From CameraInfo (REP 104), or a file of it, to the `Camera` of a frame."""
+"""From CameraInfo (REP 104) to the `Camera` of a frame."""
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import yaml
 
 from ..camera import Camera
 from ..errors import InputError
-from .faults import error_context
-from .schema import mapping, numbers, whole_number
 
-FISHEYE_MODELS = ("equidistant", "fisheye", "kannala")
-PINHOLE_MODELS = ("plumb_bob", "rational_polynomial", "radtan", "brown")
+FISHEYE_MODELS = ("equi", "fisheye", "kannala")
+PINHOLE_MODELS = ("plumb_bob", "rational_polynomial", "radtan", "radial-tangential", "brown")
 STRETCH_LIMIT = 0.03  # decimation pads frames by a few pixels
 # A calibration file's names, and those of the message.
 FILE_KEYS = {
@@ -25,8 +21,6 @@ FILE_KEYS = {
     "image_width": "width",
     "image_height": "height",
 }
-KEYS = (*FILE_KEYS, *FILE_KEYS.values(), "distortion_model", "binning_x", "binning_y", "roi", "rectification_matrix")
-REGION_KEYS = ("x_offset", "y_offset", "width", "height")
 
 
 @dataclass(frozen=True)
@@ -55,13 +49,16 @@ class CameraCalibration:
 def camera_from_info(info: Any, shape: tuple[int, ...], rectified: bool) -> Camera:
     """The camera for frames of `shape`, from a CameraInfo of ROS 1 or 2 or a `CameraCalibration`."""
     k, p, d = (info.k, info.p, info.d) if hasattr(info, "k") else (info.K, info.P, info.D)
-    if p[0] != 0 and (rectified or k[0] == 0):
+    has_k, has_p = (matrix[0] != 0 and (matrix[0], matrix[2]) != (1, 0) for matrix in (k, p))  # not zero or identity
+    if not (has_k or has_p):
+        raise InputError(
+            "the camera is uncalibrated: its K and P are zero or the identity; calibrate it, or set `field_of_view`"
+        )
+    if has_p and (rectified or not has_k):
         fx, fy, cx, cy = p[0], p[5], p[2], p[6]
     else:
         fx, fy, cx, cy = k[0], k[4], k[2], k[5]
-    if fx == 0:
-        raise InputError("the camera is uncalibrated: its CameraInfo is all zero; calibrate it, or set field_of_view")
-    camera = Camera(fx, fy, cx, cy, *(() if rectified else _lens(info.distortion_model, tuple(d))))
+    camera = Camera(fx, fy, cx, cy, *(() if rectified or not has_k else _lens(info.distortion_model, tuple(d))))
 
     roi, across, down = info.roi, max(info.binning_x, 1), max(info.binning_y, 1)
     if info.width and info.height:
@@ -79,32 +76,6 @@ def camera_from_info(info: Any, shape: tuple[int, ...], rectified: bool) -> Came
         camera = camera.scaled(shape[1] / columns, shape[0] / rows)
     camera.check_fits(shape)
     return camera
-
-
-def read_calibration(path: str | os.PathLike[str]) -> CameraCalibration:
-    """Read what `camera_calibration` or OpenCV saves, or the output of `ros2 topic echo` for a CameraInfo."""
-    with error_context(f"calibration {path}"):
-        data = Path(path).expanduser().read_bytes().replace(b"%YAML:", b"#")  # OpenCV's first line is not YAML
-        try:
-            document = next(filter(None, yaml.load_all(data, yaml.BaseLoader)), None)
-        except yaml.YAMLError as error:
-            detail = " ".join(str(error).replace('"<byte string>", ', "").split())
-            raise InputError(f"not valid YAML: {detail}") from error
-        if document is None:
-            raise InputError("the file is empty")
-        entries = {FILE_KEYS.get(key, key): value for key, value in mapping(document, KEYS).items()}
-        names = {short: name for name, short in FILE_KEYS.items()}
-        for key in ("k", "width", "height"):
-            if key not in entries:
-                raise InputError(f"{names[key]!r} is missing; the file must be in the camera_info format of ROS")
-        fields: dict[str, Any] = {"distortion_model": str(entries.get("distortion_model", ""))}
-        for key, count in (("k", 9), ("p", 12), ("d", None)):
-            if key in entries:
-                fields[key] = _matrix(entries[key], names[key], count)
-        for key in ("width", "height", "binning_x", "binning_y"):
-            fields[key] = whole_number(entries.get(key, 0), names.get(key, key))
-        region = mapping(entries.get("roi", {}), REGION_KEYS)
-        return CameraCalibration(**fields, roi=Region(*(whole_number(region.get(key, 0), key) for key in REGION_KEYS)))
 
 
 def calibration_of(camera: Camera, shape: tuple[int, ...]) -> CameraCalibration:
@@ -130,17 +101,5 @@ def _lens(model: str, coefficients: tuple[float, ...]) -> tuple[tuple[float, ...
     if any(name in model.lower() for name in FISHEYE_MODELS):
         return (*coefficients, 0.0, 0.0, 0.0, 0.0)[:4], True
     if model and any(coefficients) and not any(name in model.lower() for name in PINHOLE_MODELS):
-        raise InputError(f"unknown distortion model {model[:40]!r}; use rectified frames, with rectified set to true")
+        raise InputError(f"unknown distortion model {model[:40]!r}; use rectified frames, with `rectified` set to true")
     return coefficients, False
-
-
-def _matrix(value: Any, name: str, count: int | None) -> tuple[float, ...]:
-    if isinstance(value, dict):
-        with error_context(name):
-            value = mapping(value, ("data",), required=("data",))["data"]
-    if isinstance(value, list) and all(isinstance(row, list) for row in value):
-        value = [entry for row in value for entry in row]
-    values = numbers(value, name, count)
-    if count and any(values) and (values[count // 3] or values[2 * count // 3] or values[2 * count // 3 + 1]):
-        raise InputError(f"{name} must be written row by row, starting with fx, 0, cx")
-    return values

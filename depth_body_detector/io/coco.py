@@ -3,27 +3,35 @@
 from __future__ import annotations
 
 import os
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import numpy as np
-
-from ..arrays import Array
 from ..camera import Camera
-from ..detections import Detections
 from ..errors import InputError
 from ..skeleton import KEYPOINTS
-from ..tracking import NO_TRACK
-from .faults import error_context
+from .faults import error_context, unsupported
+from .label_tools import ROBOFLOW_NAME, FrameFinder, at_frame_size, exports_in, was_stretched
+from .labels import Label, LabelledImage
 from .schema import flag, mapping, number, numbers, parse_json, rows_of, whole_number
 
 FORMAT_VERSION = 1
 VERSION_KEY = "depth_body_detector_format"  # in `info`, whose `version` is the data set's own
 ANNOTATIONS = "annotations.json"
 CALIBRATION = "camera_info.yaml"  # stands in for intrinsics, which annotation tools drop
-PREVIEWS = "previews"  # viewable copies of the frames, under the same names
+PROPOSALS = "Frames with proposed boxes"  # describes a set that `detect` exported
+EXPORT_AS_COCO = "is not COCO; export the labels as COCO (in CVAT, COCO 1.0)"
+OTHER_FORMATS = {
+    ".xml": f"the XML of CVAT or Pascal VOC {EXPORT_AS_COCO}",
+    ".txt": f"the text format of YOLO {EXPORT_AS_COCO}",
+    ".yaml": f"a YOLO data set {EXPORT_AS_COCO}",
+    ".csv": f"a list of tasks or boxes, such as Label Studio's own JSON or CSV, {EXPORT_AS_COCO}",
+}
+ATTRIBUTES = ("track_id", "posture", "kind", "partial", "ignore")
 PERSON_NAMES = ("person", "persons", "people", "pedestrian", "pedestrians", "human", "humans")
 IGNORED_CLASS = "ignore"  # in a topic of labels, what `iscrowd` is in COCO
 
@@ -45,111 +53,100 @@ LABEL_KEYS = ("image_id", "bbox", "category_id", "iscrowd", "keypoints", "num_ke
 IMAGE_KEYS = ("id", "file_name", "width", "height", "scene", "intrinsics", "distortion", "stamp_ns", "mask_file")
 
 
-@dataclass(frozen=True)
-class Label:
-    """One person."""
-
-    box: tuple[float, ...]  # x1, y1, x2, y2 in pixel edges, around the visible body
-    ignored: bool = False  # COCO's `iscrowd`: neither a miss nor a false alarm
-    position: tuple[float, ...] | None = None  # metres in the optical frame
-    distance_m: float | None = None
-    track_id: int | None = None
-    kind: str | None = None
-    posture: str | None = None
-    visible_share: float | None = None
-    partial: bool | None = None
-    mask_value: int | None = None  # this person's number in the frame's mask
-    score: float | None = None  # of a box that a model proposed
-    # In the order of `KEYPOINTS`: x, y and COCO's flag, which is 0 for unlabelled, 1 for hidden and 2 for visible.
-    keypoints: tuple[tuple[float, ...], ...] | None = None
-    joints: tuple[tuple[float, ...], ...] | None = None  # metres in the optical frame
-    facing: tuple[float, ...] | None = None  # a unit vector in the optical frame
-
-
-@dataclass(frozen=True)
-class LabelledImage:
-    """One frame; `pictures.read_depth(image.path)` gives its pixels."""
-
-    id: int | str
-    file_name: str
-    path: Path
-    shape: tuple[int, int] | None  # rows and columns, where the file states them
-    scene: str
-    camera: Camera | None
-    stamp_ns: int | None
-    mask_path: Path | None
-    labels: list[Label] = field(default_factory=list)
-
-
-def as_detections(labels: Sequence[Label]) -> Detections:
-    return Detections(
-        np.array([label.box for label in labels], float).reshape(-1, 4),
-        np.array([1.0 if label.score is None else label.score for label in labels]),
-        np.array([(np.nan,) * 3 if label.position is None else label.position for label in labels]).reshape(-1, 3),
-        track_ids=np.array([NO_TRACK if label.track_id is None else label.track_id for label in labels], int),
-    )
-
-
-def labels_from(people: Detections) -> list[Label]:
-    tracks = [NO_TRACK] * len(people) if people.track_ids is None else people.track_ids.tolist()
-    rows = zip(people.boxes.tolist(), people.positions.tolist(), tracks, people.scores.tolist(), strict=True)
-    return [
-        Label(
-            tuple(box),
-            position=tuple(point) if point[2] > 0 else None,
-            track_id=None if track == NO_TRACK else track,
-            score=score,
-        )
-        for box, point, track, score in rows
-    ]
-
-
-def check_labelled_size(image: Array, shape: tuple[int, int] | None) -> None:
-    if shape and shape != image.shape[:2]:
-        raise InputError(
-            f"the frame is {image.shape[1]}x{image.shape[0]}, but its labels are for {shape[1]}x{shape[0]}"
-        )
-
-
-def annotations_file(path: Path) -> Path | None:
-    """The COCO file that `path` is or holds, under our name or that of a common annotation tool."""
+def annotation_files(path: Path) -> list[Path]:
+    """The COCO files that `path` is or holds. A labelling tool's export wins over the boxes that `detect` proposed."""
     if not path.is_dir():
-        return path if path.suffix.lower() == ".json" else None
-    names = (ANNOTATIONS, "_annotations.coco.json", "result.json", "annotations/instances_default.json")
-    return next((path / name for name in names if (path / name).is_file()), None)
+        return [path] if path.suffix.lower() == ".json" else []
+    exports, own = exports_in(path), path / ANNOTATIONS
+    return [own] if own.is_file() and not (exports and PROPOSALS.encode() in own.read_bytes()) else exports
 
 
 def read_labelled_set(path: str | os.PathLike[str]) -> list[LabelledImage]:
     """Read a set's folder or COCO file. Categories other than people are left out."""
-    file = annotations_file(Path(path)) or (Path(path) / ANNOTATIONS if Path(path).is_dir() else Path(path))
-    with error_context(file):
-        document = parse_json(file.read_bytes())
-        coco = mapping(document, ("images", "annotations", "categories"), required=("images", "annotations"))
-        version = coco["info"].get(VERSION_KEY, 1) if isinstance(coco.get("info"), dict) else 1
-        if whole_number(version, VERSION_KEY) > FORMAT_VERSION:
-            raise InputError(f"the set has version {version}; this release reads {FORMAT_VERSION}")
+    files = annotation_files(Path(path)) or [Path(path) / ANNOTATIONS if Path(path).is_dir() else Path(path)]
+    if len(files) == 1:
+        return _read_file(files[0])
+    labelled_in: dict[Path, Path] = {}
+    images = [(file, image) for file in files for image in _read_file(file, may_be_empty=True)]
+    for file, image in images:
+        if (other := labelled_in.setdefault(image.path, file)) != file:
+            raise InputError(f"{path}: both {other} and {file} label {image.file_name}; name the file that is meant")
+    if not images:
+        raise InputError(f"{path}: its COCO files list no images")
+    if len({image.id for _, image in images}) < len(images):  # each subset counts from the start
+        return [replace(image, id=f"{file.relative_to(path)}:{image.id}") for file, image in images]
+    return [image for _, image in images]
 
-        images: dict[int | str, LabelledImage] = {}
-        for place, entry in _entries(coco, "images"):
-            with error_context(place):
-                image = _image(entry, file.parent)
+
+def categories_of(path: Path) -> dict[int | str, bool]:
+    """For each category id of a set, whether it means people."""
+    documents = (_document(file) for file in annotation_files(path) or [path])
+    return {key: names is not None for coco in documents for key, names in _categories(coco).items()}
+
+
+def _document(file: Path) -> dict[str, Any]:
+    data, advice = file.read_bytes(), unsupported(file) or OTHER_FORMATS.get(file.suffix.lower())
+    if advice and not data.lstrip().startswith(b"{"):
+        raise InputError(advice)
+    document = parse_json(data)
+    if isinstance(document, list) and document:
+        is_results = isinstance(document[0], dict) and "image_id" in document[0]
+        raise InputError("this is a list of COCO results, not of labels" if is_results else OTHER_FORMATS[".csv"])
+    coco = mapping(document, ("images", "annotations", "categories"), required=("images", "annotations"))
+    version = coco["info"].get(VERSION_KEY, 1) if isinstance(coco.get("info"), dict) else 1
+    if whole_number(version, VERSION_KEY) > FORMAT_VERSION:
+        raise InputError(f"the set has version {version}; this release reads {FORMAT_VERSION}")
+    return coco
+
+
+def _read_file(file: Path, may_be_empty: bool = False) -> list[LabelledImage]:
+    with error_context(file):
+        coco, finder, images = _document(file), FrameFinder(file), dict[int | str, LabelledImage]()
+        for where, entry in _entries(coco, "images"):
+            with error_context(where):
+                image = _image(entry, file.parent, finder)
                 if images.setdefault(image.id, image) is not image:
                     raise InputError(f"the id {image.id} is used twice")
-        if not images:
+        if not images and not may_be_empty:
             raise InputError("it lists no images")
 
-        is_person = _categories(coco)
-        for place, entry in _entries(coco, "annotations"):
-            with error_context(place):
+        people = _categories(coco)
+        for where, entry in _entries(coco, "annotations"):
+            with error_context(where):
                 entry = mapping(entry, LABEL_KEYS, required=("image_id", "bbox"))
                 image_id, category = identifier(entry["image_id"]), identifier(entry.get("category_id"))
                 if image_id not in images:
                     raise InputError(f"image_id {image_id} matches no image")
-                if category not in is_person and not all(is_person.values()):
+                if category not in people and None in people.values():
                     raise InputError(f"category_id {category} matches no category")
-                if is_person.get(category, True):
-                    images[image_id].labels.append(_label(entry))
-    return list(images.values())
+                if (keypoint_names := people.get(category, KEYPOINTS)) is not None:
+                    images[image_id].labels.append(_label(entry, keypoint_names))
+        return _as_exported(list(images.values()), file, finder.homes)
+
+
+def _as_exported(images: list[LabelledImage], file: Path, homes: Sequence[Path]) -> list[LabelledImage]:
+    """Undo a labelling tool's work: it drops intrinsics, scenes and stamps, and Roboflow renames and resizes."""
+    renamed = [image for image in images if ROBOFLOW_NAME.fullmatch(PurePosixPath(image.file_name).name)]
+    for path, count in Counter(image.path for image in renamed).items():
+        if count > 1:
+            raise InputError(
+                f"it has {count} versions of {path.name}, whose boxes have moved; export without augmentation"
+            )
+    originals = {}
+    for own in (home / ANNOTATIONS for home in homes):
+        if own.is_file() and own.resolve() != file.resolve() and any(image.camera is None for image in images):
+            with suppress(InputError):
+                entries = (_image(entry, own.parent, None) for _, entry in _entries(_document(own), "images"))
+                originals |= {image.path.resolve(): image for image in entries}
+    restored, resized, stretched = [], {image.id for image in renamed}, was_stretched(file)
+    for image in images:
+        if originals and (known := originals.get(image.path.resolve())):
+            stamp = known.stamp_ns if image.stamp_ns is None else image.stamp_ns
+            image = replace(
+                image, camera=image.camera or known.camera, scene=image.scene or known.scene, stamp_ns=stamp
+            )
+        restored.append(at_frame_size(image, stretched) if image.id in resized else image)
+    return restored
 
 
 def _entries(coco: dict[str, Any], key: str) -> Iterator[tuple[str, Any]]:
@@ -165,20 +162,22 @@ def identifier(value: Any) -> int | str:
         return str(value)
 
 
-def _categories(coco: dict[str, Any]) -> dict[int | str, bool]:
-    """For each category id, whether it means people."""
-    names = {}
-    for place, entry in _entries(coco, "categories"):
-        with error_context(place):
+def _categories(coco: dict[str, Any]) -> dict[int | str, Sequence[str] | None]:
+    """For each category id, the names of its keypoints; None if it does not mean people."""
+    names, people = [], dict[int | str, Sequence[str] | None]()
+    for where, entry in _entries(coco, "categories"):
+        with error_context(where):
             entry = mapping(entry, ("id", "name"), required=("id", "name"))
-            names[identifier(entry["id"])] = str(entry["name"])
-    is_person = {key: name.strip().lower() in PERSON_NAMES for key, name in names.items()}
-    if names and not any(is_person.values()):
-        raise InputError(f"no category is named 'person'; there are {', '.join(map(repr, names.values()))}")
-    return is_person
+        names.append(str(entry["name"]))
+        listed = entry["keypoints"] if isinstance(entry.get("keypoints"), list) else []
+        keypoints = [re.sub(r"[\s-]+", "_", str(name).strip().lower()) for name in listed] or KEYPOINTS
+        people[identifier(entry["id"])] = keypoints if names[-1].strip().lower() in PERSON_NAMES else None
+    if names and not any(people.values()):
+        raise InputError(f"no category is named 'person'; there are {', '.join(map(repr, names))}")
+    return people
 
 
-def _image(entry: Any, folder: Path) -> LabelledImage:
+def _image(entry: Any, folder: Path, finder: FrameFinder | None) -> LabelledImage:
     entry = mapping(entry, IMAGE_KEYS, required=("id", "file_name"))
     name = str(entry["file_name"]).strip().replace("\\", "/")
     rows, columns = (whole_number(entry.get(key, 0), key) for key in ("height", "width"))
@@ -187,10 +186,11 @@ def _image(entry: Any, folder: Path) -> LabelledImage:
         fx, fy, cx, cy = numbers(entry["intrinsics"], "intrinsics", 4)
         distortion = numbers(entry.get("distortion", []), "distortion")
         camera = Camera(fx, fy, cx, cy, distortion, flag(entry.get("fisheye", False), "fisheye"))
+    is_untouched = finder is None or (camera and (folder / name).is_file())  # by a tool
     return LabelledImage(
         id=identifier(entry["id"]),
         file_name=name,
-        path=_locate(PurePosixPath(name), folder),
+        path=(finder and not is_untouched and finder.find(name)) or folder / name,
         shape=(rows, columns) if rows and columns else None,
         scene=str(entry.get("scene", "")).strip(),
         camera=camera,
@@ -199,15 +199,9 @@ def _image(entry: Any, folder: Path) -> LabelledImage:
     )
 
 
-def _locate(name: PurePosixPath, folder: Path) -> Path:
-    """Tools put their own folders before a name, or keep the pictures in `images` beside the labels."""
-    parts = [part for part in name.parts if part != PREVIEWS]
-    roots = (folder, folder / "images", folder.parent / "images", folder.parent / "images/default")
-    places = (root.joinpath(*parts[start:]) for start in range(len(parts)) for root in roots)
-    return next((place for place in places if place.is_file()), folder / name)
-
-
-def _label(entry: dict[str, Any]) -> Label:
+def _label(entry: dict[str, Any], keypoint_names: Sequence[str]) -> Label:
+    if isinstance(entry.get("attributes"), dict):  # CVAT keeps its track ids and the user's own fields there
+        entry = {key: value for key, value in entry["attributes"].items() if key in ATTRIBUTES and value != ""} | entry
     left, top, width, height = numbers(entry["bbox"], "bbox", 4)
     if width <= 0 or height <= 0:
         raise InputError(f"bbox must be [x, y, width, height] with a positive size, not {entry['bbox']}")
@@ -215,5 +209,7 @@ def _label(entry: dict[str, Any]) -> Label:
         raise InputError(f"bbox must be in pixels, not in 0-1 units like {entry['bbox']}")
     details = {name: parse(entry[name], name) for name, parse in LABEL_DETAILS.items() if name in entry}
     if entry.get("keypoints"):
-        details["keypoints"] = rows_of(entry["keypoints"], "keypoints", len(KEYPOINTS), 3)
-    return Label((left, top, left + width, top + height), flag(entry.get("iscrowd", 0), "iscrowd"), **details)
+        rows = dict(zip(keypoint_names, rows_of(entry["keypoints"], "keypoints", len(keypoint_names), 3), strict=True))
+        details["keypoints"] = tuple(rows.get(name, (0.0, 0.0, 0.0)) for name in KEYPOINTS)
+    ignored = flag(entry.get("iscrowd", 0), "iscrowd") or flag(entry.get("ignore", 0), "ignore")
+    return Label((left, top, left + width, top + height), ignored, **details)

@@ -15,8 +15,10 @@ from ..depth import to_millimetres
 from ..outputs import SIGNATURE, FolderKind, writing
 from ..skeleton import KEYPOINTS, SKELETON
 from .calibration import calibration_of, calibration_text
-from .coco import ANNOTATIONS, CALIBRATION, FORMAT_VERSION, LABEL_DETAILS, PREVIEWS, VERSION_KEY, Label
+from .coco import ANNOTATIONS, CALIBRATION, FORMAT_VERSION, LABEL_DETAILS, VERSION_KEY
 from .images import encode_image
+from .label_tools import PREVIEWS
+from .labels import Label
 from .png import encode_drawing
 
 # An existing set may hold corrections, so it is never replaced.

@@ -9,23 +9,24 @@ from itertools import islice
 from ..arrays import Array
 from ..camera import Camera
 from ..errors import InputError
-from .calibration import camera_from_info, read_calibration
-from .coco import Label
+from .calibration import camera_from_info
+from .calibration_files import read_calibration
 from .faults import error_context
+from .labels import Label
 from .options import ReadingSettings
 
 Loaded = tuple[Array, Camera | None]  # colour has no camera
-NO_INTRINSICS = "give --camera camera_info.yaml or --field-of-view DEGREES"
+NO_INTRINSICS = "set `calibration` to a file such as camera_info.yaml, or `field_of_view` to the degrees across"
 
 
 @dataclass(frozen=True)
 class RecordedFrame:
-    source: str  # the bag or the picture file
+    source: str  # the bag or the image file
     index: int  # within the recording, from 0
     place: str  # names this frame in messages
     stamp_ns: int | None
     decode: Callable[[], Loaded]
-    name: str = ""  # a picture's path within its folder or set
+    name: str = ""  # an image's path within its folder or set
     scene: str = ""
     labels: Sequence[Label] | None = None
     image_id: int | str | None = None  # in a labelled set
@@ -57,7 +58,7 @@ class Recording:
 def given_camera(settings: ReadingSettings, topic: str = "") -> Callable[[tuple[int, ...]], Camera] | None:
     """The camera for a frame's shape, where the user has given one."""
     if settings.camera and settings.field_of_view:
-        raise InputError("give either --camera or --field-of-view, not both")
+        raise InputError("set either `calibration` or `field_of_view`, not both")
     if settings.field_of_view:
         return lambda shape: Camera.from_field_of_view(settings.field_of_view, shape)
     if not settings.camera:

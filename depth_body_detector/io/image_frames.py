@@ -1,45 +1,25 @@
-"""The frames of picture files and labelled sets."""
+"""The frames of image files and labelled sets."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from decimal import Decimal
 from functools import cache, partial
 from pathlib import Path
 
 from ..errors import InputError
-from .annotated import ENDING
-from .coco import CALIBRATION, LabelledImage, check_labelled_size
+from .coco import CALIBRATION
+from .depth_files import read_depth, snapshot_camera
 from .frames import NO_INTRINSICS, Loaded, RecordedFrame, given_camera
-from .images import DEPTH_SUFFIXES, SUFFIXES, read_colour, read_depth
-from .options import ReadingSettings
+from .images import read_colour
+from .labels import LabelledImage, check_labelled_size
+from .options import NAMED_DEPTH, ReadingSettings
 
 
-def in_natural_order(folder: Path) -> list[Path]:
-    """A folder's visible entries: 9.png before 10.png, and 1.25.png before 1.5.png."""
-
-    def key(path: Path) -> list[str | Decimal]:
-        parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", path.name)
-        return [Decimal(part) if place % 2 else part for place, part in enumerate(parts)]
-
-    return sorted((path for path in sorted(folder.iterdir()) if not path.name.startswith(".")), key=key)
-
-
-def is_image_file(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES and not path.is_dir()
-
-
-def image_files_in(folder: Path, settings: ReadingSettings) -> list[Path]:
-    pictures = [path for path in in_natural_order(folder) if is_image_file(path)]
-    pictures = [path for path in pictures if not path.name.endswith(ENDING)]
-    # JPEG files beside depth frames are their colour images.
-    return (
-        pictures
-        if settings.stream == "colour"
-        else [path for path in pictures if path.suffix.lower() in DEPTH_SUFFIXES] or pictures
-    )
+def calibrations_near(frame: Path) -> list[Path]:
+    """Beside a frame, or beside the `depth` folder that holds it."""
+    folder = frame.absolute().parent
+    return [frame.with_name(CALIBRATION), *([folder.with_name(CALIBRATION)] if NAMED_DEPTH.search(folder.name) else [])]
 
 
 def unlabelled(paths: Sequence[Path]) -> list[LabelledImage]:
@@ -73,8 +53,10 @@ class ImageFrames:
         if pixels.ndim == 3 or (image.camera and not self._given):
             return pixels, image.camera
         camera = self._given
-        if camera is None and (beside := image.path.with_name(CALIBRATION)).is_file():
-            camera = self._from_file(beside)
+        if camera is None and image.path.suffix.lower() == ".raw" and (own := snapshot_camera(image.path)):
+            return pixels, own
+        if camera is None and (near := next(filter(Path.is_file, calibrations_near(image.path)), None)):
+            camera = self._from_file(near)
         if camera is None:
             raise InputError(f"missing intrinsics; {NO_INTRINSICS}")
         return pixels, camera(pixels.shape)

@@ -8,7 +8,12 @@ from dataclasses import dataclass, replace
 from ..errors import InputError
 from ..settings import SettingGroup, setting
 
-TRANSPORT = re.compile(r"/(compressed|compressedDepth)$")
+TRANSPORT = re.compile(r"/(compressed|compressedDepth|zstd)$")
+NAMED_DEPTH = re.compile("depth|distance", re.I)
+# The names of 16-bit images that are not depth.
+INTENSITY = re.compile(
+    r"(^|[\W\d_])(ir|infra\w*|amplitude|conf(idence)?|intensity|gr[ae]y|noise|thermal)($|[\W\d_])", re.I
+)
 
 
 def info_topic_beside(topic: str) -> str:
@@ -42,11 +47,13 @@ class InputSettings(SettingGroup):
 class ReadingSettings(InputSettings):
     """How the commands read recordings."""
 
-    camera: str = setting("", "Calibration file (camera_info YAML); it overrides the input's own intrinsics.")
+    camera: str = setting(
+        "", "Calibration file (ROS, OpenCV, Open3D, Kalibr or a 3x3 matrix); it overrides the input's own intrinsics."
+    )
     topic: str = setting("", "The image or point cloud topic of a bag, where several fit.")
     info_topic: str = setting("", "The CameraInfo topic of a bag, where it cannot be told from the image topic.")
     fps: float = setting(
-        0.0, "Frame rate of a folder of pictures, which gives them stamps and tracks; 0 means stills.", limits=(0, 1000)
+        0.0, "Frame rate of a folder of images, which gives them stamps and tracks; 0 means stills.", limits=(0, 1000)
     )
     every: int = setting(1, "Take only every Nth frame.", limits=(1, 10**6))
     stream: str = setting(

@@ -12,19 +12,23 @@ from pathlib import Path
 from ..errors import InputError
 from .bags.frames import BagFrames
 from .bags.reader import Bag, is_bag
-from .coco import CALIBRATION, annotations_file, read_labelled_set
-from .faults import error_context
+from .coco import annotation_files, read_labelled_set
+from .faults import error_context, unsupported
 from .frames import Recording
-from .image_frames import ImageFrames, image_files_in, in_natural_order, is_image_file, unlabelled
+from .image_folders import folders_of_stream, frame_files, holds_stream, in_natural_order, is_image_file
+from .image_frames import ImageFrames, calibrations_near, unlabelled
 from .options import ReadingSettings
 
 AS_RECORDED = ReadingSettings()
-KINDS = "a bag (.bag, .mcap, .db3 or a rosbag2 folder), a picture (PNG, TIFF, .npy), a folder of these or a COCO file"
+KINDS = (
+    "a bag (.bag, .mcap, .db3 or a rosbag2 folder), a depth file (PNG, TIFF, PGM, PFM, EXR, .npy, .npz), "
+    "a folder of these or a COCO file"
+)
 
 
 @dataclass(frozen=True)
 class Source:
-    """One recording: a bag, a labelled set, a folder of pictures, or pictures that were named in a row."""
+    """One recording: a bag, a labelled set, a folder of images, or images that were named in a row."""
 
     paths: tuple[Path, ...]
     base: Path | None = None  # what `absolute` has put before the paths
@@ -42,25 +46,25 @@ class Source:
     def files(self) -> list[Path]:
         """Every file on which the frames may depend."""
         path = self.paths[0]
-        if annotations := annotations_file(path):
-            files = [annotations, *(image.path for image in read_labelled_set(path))]
+        if annotations := annotation_files(path):
+            files = [*annotations, *(image.path for image in read_labelled_set(path))]
         else:
             is_part = is_bag if is_bag(path) else is_image_file
             files = list(filter(is_part, in_natural_order(path))) if path.is_dir() else list(self.paths)
-        return [*files, *sorted({file.with_name(CALIBRATION) for file in files})]
+        return [*files, *sorted({place for file in files for place in calibrations_near(file)})]
 
     def __str__(self) -> str:
         return f"{self.paths[0]}" + (f" and {len(self.paths) - 1} more" if len(self.paths) > 1 else "")
 
 
-def sources(inputs: Sequence[Path]) -> list[Source]:
+def sources(inputs: Sequence[Path], stream: str = "depth") -> list[Source]:
     """The recordings among a command's inputs. A folder of recordings stands for all of them."""
     found: list[Source] = []
     for (are_images, _), paths in groupby(inputs, key=lambda path: (is_image_file(path), path.is_absolute())):
         if are_images:
             found.append(Source(tuple(paths)))
         else:
-            found += [Source((inner,)) for path in paths for inner in _within(path) or [path]]
+            found += [Source((inner,)) for path in paths for inner in _recordings_in(path, stream) or [path]]
     return list(dict.fromkeys(found))
 
 
@@ -76,7 +80,7 @@ def open_recording(
     path = paths[0]
     if not path.exists() and len(paths) == 1:
         raise InputError(f"{path}: no such file or folder")
-    if annotations_file(path):
+    if annotation_files(path):
         images = read_labelled_set(path)
         yield Recording(len(images), ImageFrames(images, settings, labelled=True), settings.every)
     elif is_bag(path):
@@ -85,10 +89,11 @@ def open_recording(
                 frames = BagFrames(bag, settings, own_units)
             yield Recording(bag.counts[frames.topic], frames, settings.every)
     else:
-        files = image_files_in(path, settings) if path.is_dir() else list(filter(is_image_file, paths))
+        files = frame_files(path, settings.stream) if path.is_dir() else list(filter(is_image_file, paths))
         if not files:
             cause = "the folder holds no frames" if path.is_dir() else "unknown kind of file"
-            raise InputError(f"{path}: {cause}; an input is {KINDS}")
+            advice = next(filter(None, map(unsupported, in_natural_order(path) if path.is_dir() else [path])), "")
+            raise InputError(f"{path}: {cause}; {advice or f'an input is {KINDS}'}")
         yield Recording(len(files), ImageFrames(unlabelled(files), settings, labelled=False), settings.every)
 
 
@@ -102,14 +107,23 @@ def with_its_stream(source: Source, settings: ReadingSettings) -> ReadingSetting
     return settings
 
 
-def _within(path: Path) -> list[Path]:
-    if not os.access(path, os.R_OK):
-        return [path]
-    if not path.is_dir():
-        return [path] if is_bag(path) else []
-    if annotations_file(path) or is_bag(path):
-        return [path]
-    entries = in_natural_order(path)
-    has_images = any(map(is_image_file, entries))  # then its subfolders are previews or masks, not recordings
-    inner = [entry for entry in entries if is_bag(entry) or (entry.is_dir() and not has_images)]
-    return ([path] if has_images else []) + [recording for entry in inner for recording in _within(entry)]
+def _recordings_in(root: Path, stream: str) -> list[Path]:
+    """Of the folders of images, such as `depth` and `rgb`, only those that hold the stream."""
+    found = dict(_within(root, stream))
+    folders = [path for path, of_images in found.items() if of_images]
+    chosen = set(folders_of_stream(folders, root, stream) if len(folders) > 1 else folders)
+    return [path for path, of_images in found.items() if path in chosen or not of_images]
+
+
+def _within(path: Path, stream: str) -> Iterator[tuple[Path, bool]]:
+    """Each recording, and whether it is a folder of images."""
+    if not os.access(path, os.R_OK) or is_bag(path) or (path.is_dir() and annotation_files(path)):
+        yield path, False
+    elif path.is_dir():
+        entries = in_natural_order(path)
+        if has_images := any(map(is_image_file, entries)):
+            yield path, True
+        is_leaf = has_images and holds_stream(path, stream)  # then its subfolders are previews or masks
+        for entry in entries:
+            if (entry.is_dir() and not is_leaf) or is_bag(entry):
+                yield from _within(entry, stream)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -20,6 +19,7 @@ from ..messages.cloud import camera_from_cloud
 from ..messages.image import decode_colour, decode_depth, stamp_ns
 from ..messages.types import CAMERA_INFO, POINT_CLOUD
 from ..options import ReadingSettings
+from . import realsense
 from .reader import Bag, parse
 from .topics import FRAME_TYPES, PEEKED, frame_topic, info_topic, named_topic
 
@@ -32,7 +32,7 @@ class BagFrames:
         self.topic = named_topic(bag, settings.topic, FRAME_TYPES) if settings.topic else frame_topic(bag, self._stream)
         self._given = given_camera(settings, self.topic)
         self._rectified = settings.is_rectified(self.topic)
-        self._unit = self._recorded_unit() if own_units else None
+        self._unit_topic = realsense.unit_topic(bag.types, self.topic) if own_units else None
         self._latest: tuple[Any, tuple[int, ...], Camera] | None = None  # CameraInfo, shape and their camera
         self._info_topic: str | None = None
         if settings.info_topic:
@@ -41,17 +41,16 @@ class BagFrames:
             self._info_topic = info_topic(bag, self.topic)
             if self._info_topic is None:
                 others = ", ".join(name for name, kind in bag.types.items() if kind == CAMERA_INFO)
-                choice = f", or choose with --info-topic from {others}" if others else ""
+                choice = f", or choose with `camera_info_topic` from {others}" if others else ""
                 raise InputError(f"missing intrinsics: {self.topic} has no CameraInfo; {NO_INTRINSICS}{choice}")
 
     def __call__(self) -> Iterator[RecordedFrame]:
-        source, index, topics, info = str(self._bag.path), 0, [self.topic], None
-        if self._info_topic:
-            topics.append(self._info_topic)
-            info = next(self._bag.peek(self._info_topic, PEEKED), None)  # serves the frames before it too
-        last_info = b""
-        for stored in self._bag.stored(topics):
-            if stored.topic.name != self.topic:
+        source, index, last_info = str(self._bag.path), 0, b""
+        # The first of each serves the frames before it too.
+        beside = filter(None, (self._info_topic, self._unit_topic))
+        latest = {topic: next(self._bag.peek(topic, PEEKED), None) for topic in beside}
+        for stored in self._bag.stored([self.topic, *latest]):
+            if stored.topic.name == self._info_topic and stored.topic.type == CAMERA_INFO:
                 if stored.data[AFTER_STAMP:] == last_info:  # drivers repeat it with every frame
                     continue
                 last_info = stored.data[AFTER_STAMP:]
@@ -59,25 +58,26 @@ class BagFrames:
             with suppress(InputError):
                 content = parse(stored)
             if stored.topic.name != self.topic:
-                info = content or info
+                latest[stored.topic.name] = content or latest[stored.topic.name]
                 continue
+            info, unit = (latest.get(topic or "") for topic in (self._info_topic, self._unit_topic))
             yield RecordedFrame(
                 source,
                 index,
                 f"{source}: {self.topic}, frame {index}",
                 stamp_ns(content) if content else None,
-                partial(self._decode, content, info) if content else partial(parse, stored),
+                partial(self._decode, content, info, unit) if content else partial(parse, stored),
                 frame_id=content.header.frame_id if content else "",
                 recorded_ns=stored.time_ns,
             )
             index += 1
 
-    def _decode(self, content: Any, info: Any) -> Loaded:
+    def _decode(self, content: Any, info: Any, unit: Any) -> Loaded:
         if self._stream == "colour":
             return decode_colour(content), None
         depth = decode_depth(content)
-        if self._unit and depth.dtype == np.uint16:
-            depth = readings(depth, self._unit)
+        if unit and depth.dtype == np.uint16 and (metres := realsense.depth_unit(unit)):
+            depth = readings(depth, metres)
         if self._given:
             return depth, self._given(depth.shape)
         if self._info_topic is None:
@@ -86,11 +86,6 @@ class BagFrames:
             with error_context(self._info_topic):
                 if info is None:
                     raise InputError(f"its messages are damaged; {NO_INTRINSICS}")
-                self._latest = info, depth.shape, camera_from_info(info, depth.shape, self._rectified)
+                known = realsense.calibration_in(info.data) if hasattr(info, "data") else info
+                self._latest = info, depth.shape, camera_from_info(known, depth.shape, self._rectified)
         return depth, self._latest[2]
-
-    def _recorded_unit(self) -> float | None:
-        """Metres per unit where the RealSense SDK has recorded other units than millimetres."""
-        topic = f"{self.topic.rsplit('/', 3)[0]}/option/Depth Units/value"
-        unit = next((float(value.data) for value in self._bag.peek(topic, 1)), 0.0) if topic in self._bag.types else 0
-        return unit if unit > 0 and not math.isclose(unit, 0.001, rel_tol=1e-4) else None

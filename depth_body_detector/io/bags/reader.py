@@ -7,7 +7,8 @@ import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, suppress
-from itertools import islice
+from functools import lru_cache
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,11 @@ from ...atomic import workspace, write_errors
 from ...errors import InputError
 from ..faults import DamagedBagError, error_context
 from ..messages.types import ros1_types, ros2_types
-from .recovery import CUT_OFF, SCANNERS, Stored, Topic, scan_ros1, zstd
+from ..messages.zstd import ZSTD_MAGIC, zstd
+from .recovery import CUT_OFF, SCANNERS, Stored, Topic, scan_ros1
 
 METADATA = "metadata.yaml"
-ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+LONGEST_PAUSE, LONGEST_OVERLAP = 2 * 10**9, 10**8  # nanoseconds between one split file and the next
 
 
 def is_bag(path: Path) -> bool:
@@ -107,6 +109,7 @@ class _File:
     def __init__(self, path: Path, stack: ExitStack) -> None:
         self.name, self.damage = path.name, ""
         self.counts: Counter[Topic] = Counter()
+        self.span = (0, 0)  # the times of its first and last message
         self._path = path
         self._reader: rosbag1.Reader | rosbag2.Reader | None = None
         self._topics: dict[int, Topic] = {}
@@ -117,6 +120,7 @@ class _File:
         if self._reader is None:
             try:
                 for stored in self._scan():
+                    self.span = (self.span[0] if self.counts else stored.time_ns, stored.time_ns)
                     self.counts[stored.topic] += 1
             except Exception as error:
                 self.damage = self.damage or _cause(error)
@@ -155,7 +159,7 @@ class _File:
             topic = Topic(connection.topic, connection.msgtype, connection.msgdef.data if is_ros1 else "")
             self._topics[connection.id] = topic
             self.counts += Counter({topic: connection.msgcount})
-        self._reader = reader
+        self._reader, self.span = reader, (reader.start_time, reader.end_time)
 
     def _scan(self) -> Iterator[Stored]:
         if not self._path.stat().st_size:
@@ -170,12 +174,37 @@ def _cause(error: Exception) -> str:
 
 
 def _splits(folder: Path) -> list[Path]:
-    """The files of a rosbag2 whose recorder died before it wrote the metadata."""
+    """The files of a split recording that has no metadata, in order; none if the folder holds separate recordings."""
+    entries = [path for path in sorted(folder.iterdir()) if not path.name.startswith(".")]
     pattern = re.compile(rf"{re.escape(folder.resolve().name)}_(\d+)\.(mcap|db3)(\.zstd)?")
-    numbered = {
-        int(found[1]): path for path in sorted(folder.iterdir())[::-1] if (found := pattern.fullmatch(path.name))
-    }
-    return [numbered[number] for number in sorted(numbered)]
+    numbered = {int(found[1]): path for path in entries[::-1] if (found := pattern.fullmatch(path.name))}
+    if numbered:
+        return [numbered[number] for number in sorted(numbered)]
+    files = [path for path in entries if path.is_file() and is_bag(path)]
+    # While a file is being compressed, it is there twice.
+    files = [path for path in files if path.suffix != ".zstd" or path.with_suffix("") not in files]
+    if len(files) < 2 or any(path.is_dir() for path in entries):
+        return []
+    return _in_succession(tuple((path, path.absolute(), path.stat().st_mtime_ns) for path in files))
+
+
+@lru_cache(maxsize=64)
+def _in_succession(files: tuple[tuple[Path, Path, int], ...]) -> list[Path]:
+    """The files by time, if each goes on where the last ended. A recorder that died may have left an empty one."""
+    spans, empty = [], []
+    for path, *_ in files:
+        with ExitStack() as stack:
+            file = _File(path, stack)
+            if file.counts:
+                spans.append((*file.span, {topic.name for topic in file.counts}, path))
+            else:
+                empty.append(path)
+    spans.sort(key=lambda span: span[:2])
+    follows = [
+        start > began and -LONGEST_OVERLAP <= start - ended <= LONGEST_PAUSE and topics & earlier
+        for (began, ended, earlier, _), (start, _, topics, _) in pairwise(spans)
+    ]
+    return [*(span[-1] for span in spans), *empty] if follows and all(follows) and len(empty) <= 1 else []
 
 
 def _storage_files(path: Path) -> list[Path]:
@@ -185,7 +214,9 @@ def _storage_files(path: Path) -> list[Path]:
         metadata = yaml.load((path / METADATA).read_bytes(), yaml.BaseLoader)["rosbag2_bagfile_information"]
         files = [path / Path(name).name for name in metadata["relative_file_paths"]]
     except (OSError, yaml.YAMLError, KeyError, TypeError):
-        files = _splits(path) or [file for file in sorted(path.iterdir()) if file.is_file() and is_bag(file)]
+        files = []
+    if not any(file.exists() for file in files):  # they may have been renamed
+        files = _splits(path) or [file for file in sorted(path.iterdir()) if file.is_file() and is_bag(file)] or files
     if not files:
         raise InputError("the folder holds no .mcap or .db3 file")
     return files

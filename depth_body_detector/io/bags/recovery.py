@@ -6,7 +6,6 @@ import bz2
 import io
 import sqlite3
 import struct
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -15,15 +14,18 @@ from typing import BinaryIO, NamedTuple
 from lz4.frame import LZ4FrameDecompressor
 
 from ...errors import InputError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
-__all__ = ["SCANNERS", "Stored", "Topic", "zstd"]
+from ..images import LFS_POINTER
+from ..messages.zstd import zstd
 
 ROS1_MAGIC, MCAP_MAGIC = b"#ROSBAG V2.0\n", b"\x89MCAP0\r\n"
+SQLITE_MAGIC = b"SQLite format 3\0"
+# What to say of a file that starts like another kind than its name says.
+MISNAMED = {
+    ROS1_MAGIC: "it is a ROS 1 bag, so name it .bag",
+    MCAP_MAGIC: "it is an MCAP file, so name it .mcap",
+    SQLITE_MAGIC: "it is an SQLite file, so name it .db3",
+    LFS_POINTER: "it is only a Git LFS pointer; run 'git lfs pull'",
+}
 ROS1_MESSAGE, ROS1_CHUNK, ROS1_CONNECTION = b"\x02", b"\x05", b"\x07"
 MCAP_FOOTER, MCAP_SCHEMA, MCAP_CHANNEL, MCAP_MESSAGE, MCAP_CHUNK = range(2, 7)
 LARGEST_RECORD = 2**30  # bytes; a greater length is damage
@@ -44,16 +46,14 @@ class Stored(NamedTuple):
 
 def scan_ros1(path: Path) -> Iterator[Stored]:
     with path.open("rb") as file:
-        if file.read(len(ROS1_MAGIC)) != ROS1_MAGIC:
-            raise InputError("not a ROS 1 bag")
+        _expect(file, ROS1_MAGIC, "a ROS 1 bag")
         yield from _ros1_records(file, {})
     raise InputError(f"{CUT_OFF}: it has no whole index")
 
 
 def scan_mcap(path: Path) -> Iterator[Stored]:
     with path.open("rb") as file:
-        if file.read(len(MCAP_MAGIC)) != MCAP_MAGIC:
-            raise InputError("not an MCAP file")
+        _expect(file, MCAP_MAGIC, "an MCAP file")
         yield from _mcap_records(file, {}, {})
         file.seek(-len(MCAP_MAGIC), io.SEEK_END)
         if file.read() != MCAP_MAGIC:
@@ -61,6 +61,8 @@ def scan_mcap(path: Path) -> Iterator[Stored]:
 
 
 def scan_sqlite(path: Path) -> Iterator[Stored]:
+    with path.open("rb") as file:
+        _expect(file, SQLITE_MAGIC, "an SQLite file")
     has_log = Path(f"{path}-wal").exists()  # it holds the last messages of a recorder that was killed
     address = f"{path.resolve().as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"
     with closing(sqlite3.connect(address, uri=True)) as database:
@@ -79,6 +81,15 @@ SCANNERS: dict[str, Callable[[Path], Iterator[Stored]]] = {
     ".mcap": scan_mcap,
     ".db3": scan_sqlite,
 }
+
+
+def _expect(file: BinaryIO, magic: bytes, kind: str) -> None:
+    start = file.read(len(LFS_POINTER))
+    if not start.startswith(magic):
+        raise InputError(
+            ": ".join([f"not {kind}", *(text for other, text in MISNAMED.items() if start.startswith(other))])
+        )
+    file.seek(len(magic))
 
 
 def _ros1_records(file: BinaryIO, topics: dict[bytes, Topic]) -> Iterator[Stored]:

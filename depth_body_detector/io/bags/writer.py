@@ -16,7 +16,8 @@ from ...camera import Camera
 from ...depth import checked_depth
 from ...detections import Detections
 from ...outputs import SIGNATURE, FolderKind, writing
-from ..coco import IGNORED_CLASS, Label, as_detections
+from ..coco import IGNORED_CLASS
+from ..labels import Label, as_detections
 from ..messages.detections import detections_message
 from ..messages.image import image_message, info_message
 from ..messages.types import header, ros2_types

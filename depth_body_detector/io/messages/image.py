@@ -14,12 +14,13 @@ from ...camera import Camera
 from ...depth import check_size
 from ...errors import InputError
 from ..calibration import calibration_of
-from ..images import decode_colour_image, decode_depth_image
+from ..images import as_depth, decode_colour_image, decode_depth_image
 from .cloud import cloud_depth
 from .factory import byte_field, message_class
 from .rvl import decode_rvl
+from .zstd import is_zstd, unpack_zstd, zstd_encoding
 
-DEPTH_TYPES = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4", "64FC1": "f8"}
+DEPTH_TYPES = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4", "64FC1": "f8", "16SC1": "i2", "32SC1": "i4"}
 ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "float32": "32FC1", "float64": "64FC1"}
 # Channels, and the conversion to BGR.
 COLOUR_TYPES = {
@@ -40,7 +41,8 @@ COLOUR_TYPES = {
     "bayer_grbg8": (1, cv2.COLOR_BayerGB2BGR),
 }
 QUANTISATION = struct.Struct("<iff")  # the header of `compressedDepth`
-PNG_SIGNATURE = b"\x89PNG"
+PNG_SIGNATURE, JPEG_SIGNATURE = b"\x89PNG", b"\xff\xd8\xff"
+CUT_BY_JPEG = "JPEG has cut this depth to 8 bits; use the raw topic or its compressedDepth transport"
 
 
 def image_message(header: Any, pixels: Array) -> Any:
@@ -66,7 +68,13 @@ def stamp_ns(message: Any) -> int:
 
 def encoding_of(message: Any) -> str:
     """The encoding of an Image, or that which a CompressedImage had before compression."""
+    if is_zstd(message):
+        return zstd_encoding(message)
     return str(message.format.split(";")[0].strip() if hasattr(message, "format") else message.encoding)
+
+
+def is_jpeg(message: Any) -> bool:
+    return hasattr(message, "format") and bytes(message.data[:3]) == JPEG_SIGNATURE
 
 
 def decode_depth(message: Any) -> Array:
@@ -76,6 +84,8 @@ def decode_depth(message: Any) -> Array:
     """
     if hasattr(message, "fields"):
         return cloud_depth(message)
+    if is_zstd(message):
+        message = unpack_zstd(message)
     encoding = encoding_of(message)
     is_compressed = hasattr(message, "format")
     if is_compressed and encoding.lower() in ("png", "tiff", ""):
@@ -84,18 +94,21 @@ def decode_depth(message: Any) -> Array:
         raise InputError(f"the encoding {encoding[:40]!r} is not depth, which is one of {', '.join(DEPTH_TYPES)}")
     if not is_compressed:
         dtype = np.dtype(DEPTH_TYPES[encoding])
-        return _pixels(message, dtype.newbyteorder(">" if message.is_bigendian else "<"))[..., 0].astype(
-            dtype, copy=False
-        )
+        values = _pixels(message, dtype.newbyteorder(">" if message.is_bigendian else "<"))[..., 0]
+        return as_depth(values) if dtype.kind == "i" else values.astype(dtype, copy=False)
+    if is_jpeg(message):
+        raise InputError(CUT_BY_JPEG)
     if "compressedDepth" in message.format:
         return _compressed_depth(np.frombuffer(message.data, np.uint8), encoding)
     return decode_depth_image(bytes(message.data))
 
 
 def decode_colour(message: Any) -> Array:
-    """The picture in an Image or CompressedImage as BGR."""
+    """The image in an Image or CompressedImage as BGR."""
     if hasattr(message, "fields"):
         raise InputError("this is a point cloud, but the model takes colour")
+    if is_zstd(message):
+        message = unpack_zstd(message)
     encoding = encoding_of(message)
     if hasattr(message, "format") and encoding not in DEPTH_TYPES:
         return decode_colour_image(bytes(message.data))

@@ -18,8 +18,8 @@ from ...errors import InputError
 from ...evaluation.metrics import Metrics, match, score
 from ...frame import Frame
 from ...io.coco import read_labelled_set
+from ...io.depth_files import read_depth
 from ...io.faults import error_context
-from ...io.images import read_depth
 from ...stages.gate import inside
 from ...stages.histogram_candidates import HistogramCandidates
 from ...stages.suppression import Suppression
