@@ -95,7 +95,7 @@ def test_a_cloud_gives_its_own_intrinsics():
         (image(DEPTH.astype(np.uint8), "mono8"), "'mono8' is not depth"),
         (image(np.zeros((24, 32, 3), np.uint8), "rgb8"), "'rgb8' is not depth"),
         (compressed("rgb8; jpeg compressed bgr8", b"\xff\xd8"), "'rgb8' is not depth"),
-        (compressed("16UC1; jpeg compressed ", cv2.imencode(".jpg", DEPTH.astype(np.uint8))[1].tobytes()), "8-bit"),
+        (compressed("16UC1; jpeg compressed ", cv2.imencode(".jpg", DEPTH.astype(np.uint8))[1].tobytes()), "JPEG"),
         (compressed("16UC1; jpeg compressed ", b""), "empty"),
         (replace(image(DEPTH), data=np.zeros(9, np.uint8)), "has 9 bytes"),
         (replace(image(DEPTH), step=32), "step of 32 bytes"),

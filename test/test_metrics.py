@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from io_support import Command
 
-from depth_body_detector.evaluation.metrics import FALSE_POSITIVE, IGNORED, Ranking, match, score
+from depth_body_detector.evaluation.identity import IdentityCounts, count_identities
+from depth_body_detector.evaluation.metrics import FALSE_POSITIVE, IGNORED, Ranking, coco_ious, match, score
 
 A, B, FAR = [0, 0, 10, 20], [20, 0, 30, 20], [50, 50, 60, 70]
 
@@ -81,3 +82,30 @@ def test_evaluate_equals_the_independent_scorer(shared, tmp_path, capsys, seed):
         for name, expected in scorer.score(tmp_path, detections, 0.5, scene).items():
             if not (scene and name == "ap"):
                 assert metrics[name] == pytest.approx(expected, abs=1e-9), name
+
+
+def test_identities_worked_out_by_hand():
+    def frame(*tracks):
+        return [1, 2, 3], [A, B, FAR], [False, False, True], tracks, [A, B, FAR]
+
+    counts = count_identities([frame(7, 8, 9)] * 3 + [frame(8, 7, 9), frame(8, -1, 9)])
+    assert counts == IdentityCounts(true_positives=6, labels=10, detections=9, switches=2)
+    assert (counts + counts).idf1 == 12 / 19
+    assert count_identities([([], [], [], [], [])]) == IdentityCounts()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_identities_equal_motmetrics(seed):
+    motmetrics, random = pytest.importorskip("motmetrics"), np.random.default_rng(seed)
+    frames, accumulator, tracks = [], motmetrics.MOTAccumulator(auto_id=True), np.arange(4)
+    for _ in range(60):
+        people, found = (np.flatnonzero(random.random(4) < 0.8) for _ in range(2))
+        tracks = random.permutation(9)[:4] if random.random() < 0.1 else tracks
+        truth = np.array(A) + people[:, None] * [6, 0, 6, 0]
+        boxes = np.array(A) + (6 * found + random.normal(0, 2, len(found)))[:, None] * [1, 0, 1, 0]
+        frames.append((people, truth, np.zeros(len(people)), tracks[found], boxes))
+        ious = coco_ious(boxes, truth, np.zeros(len(truth), bool)).T
+        accumulator.update(people, tracks[found], np.where(ious >= 0.5, 1 - ious, np.nan))
+    expected = motmetrics.metrics.create().compute(accumulator, metrics=["idf1", "num_switches"]).iloc[0]
+    counts = count_identities(frames)
+    assert (counts.idf1, counts.switches) == pytest.approx(tuple(expected))

@@ -1,7 +1,7 @@
 """Detection metrics: COCO's average precision, and the miss rate against false positives per image (FPPI).
 
-figures = score([match(boxes, scores, true_boxes, ignored) for ... in frames])
-figures.ap50, figures.miss_at(0.1), figures.fppi, figures.miss
+metrics = score([match(boxes, scores, true_boxes, ignored) for ... in frames])
+metrics.ap50, metrics.miss_at(0.1), metrics.fppi, metrics.miss
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ class Matches:
 
     order: Array  # (N,) indices into the detections as given
     scores: Array  # (N,)
-    labels: Array  # (overlaps, N) the index of the label found, FALSE_ALARM or IGNORED
+    labels: Array  # (IoU thresholds, N) the index of the label found, FALSE_POSITIVE or IGNORED
     people: int  # labels that are not ignored
 
 
@@ -36,15 +36,20 @@ def match(boxes: ArrayLike, scores: ArrayLike, truth: ArrayLike, ignored: ArrayL
     """Match by COCO's rule. Boxes are (N, 4) x1, y1, x2, y2; `ignored` marks the labels with `iscrowd`."""
     scores, truth = np.asarray(scores, float), np.asarray(truth, float).reshape(-1, 4)
     ignored = np.zeros(len(truth), bool) if ignored is None else np.asarray(ignored, bool)
-    order = np.argsort(-scores, kind="stable")[:MOST_DETECTIONS]
-    ious = _ious(np.asarray(boxes, float).reshape(-1, 4)[order], truth, ignored)
+    return match_similarities(coco_ious(np.asarray(boxes, float).reshape(-1, 4), truth, ignored), scores, ignored)
+
+
+def match_similarities(similarities: Array, scores: Array, ignored: Array, most: int = MOST_DETECTIONS) -> Matches:
+    """Match by (detections, labels) IoU or OKS."""
+    order = np.argsort(-scores, kind="stable")[:most]
+    ious = similarities[order]
     labels = np.where((ious * ignored).max(axis=1, initial=0) >= IOU_THRESHOLDS[:, None], IGNORED, FALSE_POSITIVE)
 
     ious[:, ignored] = 0
-    taken = np.zeros((len(IOU_THRESHOLDS), len(truth)), bool)
+    taken = np.zeros((len(IOU_THRESHOLDS), len(ignored)), bool)
     for detection in np.flatnonzero(ious.max(axis=1, initial=0) >= IOU_THRESHOLDS[0]):
         free = np.where(taken, 0, ious[detection])
-        best = len(truth) - 1 - free[:, ::-1].argmax(axis=1)  # of equals the last, as in pycocotools
+        best = len(ignored) - 1 - free[:, ::-1].argmax(axis=1)  # of equals the last, as in pycocotools
         found = np.flatnonzero(free.max(axis=1) >= IOU_THRESHOLDS)
         labels[found, detection], taken[found, best[found]] = best[found], True
     return Matches(order, scores[order], labels, int((~ignored).sum()))
@@ -52,12 +57,12 @@ def match(boxes: ArrayLike, scores: ArrayLike, truth: ArrayLike, ignored: ArrayL
 
 @dataclass(frozen=True, eq=False)
 class Metrics:
-    """Figures that need people are NaN where there are none."""
+    """Metrics that need people are NaN where there are none."""
 
     frames: int
     people: int
     ap50: float
-    ap: float  # the mean over overlaps from 0.5 to 0.95
+    ap: float  # the mean over IoU thresholds from 0.5 to 0.95
     thresholds: Array  # (N,) falling scores
     true_positives: Array  # (N + 1,) among the best 0, 1, ... N detections
     false_positives: Array  # (N + 1,)
@@ -100,7 +105,9 @@ class Ranking:
         self._scores, self._hits, self._wrong = scores[order], labels >= 0, labels == FALSE_POSITIVE
         self._frames = np.repeat(np.arange(len(frames)), [len(frame.scores) for frame in frames])[order]
         self._people = np.array([frame.people for frame in frames])
-        self._worst_first = np.lexsort((self._hits[0], -self._scores))  # among equal scores, false alarms count first
+        self._worst_first = np.lexsort(
+            (self._hits[0], -self._scores)
+        )  # among equal scores, false positives count first
 
     def metrics(self, repeats: Array | None = None) -> Metrics:
         """`repeats` says how many times each frame counts."""
@@ -131,7 +138,7 @@ def _average_precision(is_hit: Array, is_wrong: Array, weights: Array, people: i
     return float(np.append(envelope, 0)[np.searchsorted(true_positives / people, RECALLS)].mean())
 
 
-def _ious(boxes: Array, truth: Array, ignored: Array) -> Array:
+def coco_ious(boxes: Array, truth: Array, ignored: Array) -> Array:
     """Intersection over union; with an ignored region, over the detection alone."""
     sides = np.minimum(boxes[:, None, 2:], truth[:, 2:]) - np.maximum(boxes[:, None, :2], truth[:, :2])
     shared = sides.clip(0).prod(axis=2)

@@ -211,5 +211,6 @@ def _label(entry: dict[str, Any], keypoint_names: Sequence[str]) -> Label:
     if entry.get("keypoints"):
         rows = dict(zip(keypoint_names, rows_of(entry["keypoints"], "keypoints", len(keypoint_names), 3), strict=True))
         details["keypoints"] = tuple(rows.get(name, (0.0, 0.0, 0.0)) for name in KEYPOINTS)
+        details["area"] = number(entry.get("area", 0), "area") or None
     ignored = flag(entry.get("iscrowd", 0), "iscrowd") or flag(entry.get("ignore", 0), "ignore")
     return Label((left, top, left + width, top + height), ignored, **details)

@@ -104,6 +104,7 @@ def at_frame_size(image: LabelledImage, stretched: bool) -> LabelledImage:
         replace(
             label,
             box=tuple(np.multiply(label.box, (across, down, across, down)).tolist()),
+            area=label.area and label.area * across * down,
             keypoints=label.keypoints and tuple((x * across, y * down, seen) for x, y, seen in label.keypoints),
         )
         for label in image.labels

@@ -34,6 +34,7 @@ class Label:
     keypoints: tuple[tuple[float, ...], ...] | None = None
     joints: tuple[tuple[float, ...], ...] | None = None  # metres in the optical frame
     facing: tuple[float, ...] | None = None  # a unit vector in the optical frame
+    area: float | None = field(default=None, compare=False)  # in pixels, which OKS takes; by default the box's
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ def _within(path: Path, stream: str) -> Iterator[tuple[Path, bool]]:
         yield path, False
     elif path.is_dir():
         entries = in_natural_order(path)
-        if has_images := any(map(is_image_file, entries)):
+        if has_images := bool(frame_files(path, stream)):
             yield path, True
         is_leaf = has_images and holds_stream(path, stream)  # then its subfolders are previews or masks
         for entry in entries:
