@@ -1,0 +1,16 @@
+uint8 OBJECT_DETECTED=0
+uint8 OBJECT_TRACKED=1
+uint8 CLASSIFICATION_PEDESTRIAN=4
+
+std_msgs/Header header
+uint32 id
+uint8 detection_level
+bool object_classified
+geometry_msgs/PoseWithCovariance pose
+geometry_msgs/TwistWithCovariance twist
+geometry_msgs/AccelWithCovariance accel
+geometry_msgs/Polygon polygon
+SolidPrimitiveWithCovariance shape
+uint8 classification
+uint8 classification_certainty
+uint32 classification_age
