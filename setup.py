@@ -53,6 +53,9 @@ setup(
         "console_scripts": [
             f"depth-body-detector = {NAME}.cli.main:main",
             f"detector_node = {NAME}.ros.main:main",
+            f"fusion_node = {NAME}.ros.main:fusion",
+            f"start_rviz = {NAME}.ros.tools.rviz:main",
+            *(f"{name}_node = {NAME}.ros.main:{name}" for name in ("doorway", "fall_alarm", "follow", "guard")),
             f"player_node = {NAME}.ros.tools.replay:main",
         ]
     },

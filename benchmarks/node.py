@@ -38,7 +38,7 @@ from depth_body_detector import Detector
 from depth_body_detector.camera import ray_image
 from depth_body_detector.io.messages.image import image_message, info_message, stamp_ns
 from depth_body_detector.io.recordings import open_recording
-from depth_body_detector.ros.conversions.images import POINT_FIELDS
+from depth_body_detector.ros.conversions.clouds import POINT_FIELDS
 from depth_body_detector.ros.publishers import OUTPUTS
 
 ROOT = Path(__file__).resolve().parents[1]

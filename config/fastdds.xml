@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- For the camera DRIVER's process: FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/fastdds.xml
+     From Kilted on, the variable is FASTDDS_DEFAULT_PROFILES_FILE.
      Fast DDS's shared-memory segment holds 512 kB, less than one 640x480 depth frame, so a best-effort publisher
      overwrites most frames before they are read. The built-in transports stay as they are. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">

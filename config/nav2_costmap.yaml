@@ -5,6 +5,7 @@ local_costmap:
     ros__parameters:
       people_layer:
         plugin: nav2_costmap_2d::ObstacleLayer
+        max_obstacle_height: 2.2  # the layer's own limit, 2.0 by default, caps that of each source
         observation_sources: people scan
         people:
           topic: /people_points
@@ -13,6 +14,8 @@ local_costmap:
           clearing: false
           max_obstacle_height: 2.2
           obstacle_max_range: 6.0
+          # Seconds. When the detector stops or cannot tell, the costmap is no longer current and the controller waits.
+          expected_update_rate: 0.5
         # The cloud holds only people, so another sensor has to clear the cells that they have left.
         scan:
           topic: /scan

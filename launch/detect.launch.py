@@ -1,10 +1,8 @@
 """Run the detector on a live camera. `--show-args` lists the arguments."""
 
-from launch.actions import OpaqueFunction
-
-from depth_body_detector.ros.tools.launch import declared_arguments, detector_actions
-from launch import LaunchDescription
+from depth_body_detector.ros.tools.launch import launch_description
+from depth_body_detector.ros.tools.launch_plan import described_arguments, detect_plan
 
 
 def generate_launch_description():
-    return LaunchDescription([*declared_arguments(), OpaqueFunction(function=detector_actions, args=[{}])])
+    return launch_description(described_arguments("detect"), detect_plan)

@@ -4,3 +4,4 @@
   ros__parameters:
     depth_topic: depth/image_raw
     rectified: "false"
+    frame_axes: optical  # though the frame is named depth_camera_link

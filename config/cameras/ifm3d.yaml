@@ -1,4 +1,4 @@
-# ifm O3R and O3D (ifm3d_ros2): distance from the lens, taken to be 16UC1 millimetres or 32FC1 metres.
+# ifm O3R (ifm3d_ros2, which serves no other model): distance from the lens, taken to be 16UC1 millimetres or 32FC1 metres.
 # Not tried on hardware.
 /**:
   ros__parameters:

@@ -1,4 +1,4 @@
-# Intel RealSense (realsense2_camera): 16UC1 millimetres, rectified.
+# Intel RealSense (realsense2_camera): 16UC1, rectified, in millimetres for every model, the L515 included.
 # Not tried on hardware.
 /**:
   ros__parameters:

@@ -12,10 +12,12 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
 from ..errors import InputError
+from .advice import as_arguments
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 COUNTS = ("received", "answered", "rejected", "dropped", "lost")
 LOG_PERIOD = 30.0  # seconds before a line is repeated
+LINES_A_PERIOD = 20
 LONGEST_TEXT = 600  # characters; a message can put anything into an error
 
 
@@ -24,7 +26,11 @@ class Diagnostics:
         self._logger = logger
         self.counts: Counter[str] = Counter()
         self._logged_at: dict[Hashable, float] = {}
+        self._notes: dict[str, tuple[Any, str]] = {}
         self.restart()
+
+    def forget_notes(self) -> None:
+        self._notes.clear()
 
     def restart(self) -> None:
         """Forget the problems and rates of an earlier activation."""
@@ -50,22 +56,25 @@ class Diagnostics:
 
     def report(self, subject: str, level: Any, text: str, cause: Hashable = None) -> None:
         """Log a problem, once a period for each cause, and show it in diagnostics until its subject is cleared."""
-        text = text[:LONGEST_TEXT]
+        text = as_arguments(text[:LONGEST_TEXT])
         self._standing[subject] = (level, text)
         self._passing[subject] = (WARN, text)
         if self._is_due((subject, cause)):
-            # rclpy ties a severity to each line of code.
-            if level == ERROR and subject not in ("blind", "silence"):
-                self._logger.error(text)
-            else:
-                self._logger.warning(text)
+            self._log(WARN if subject in ("blind", "silence") else level, text)
+
+    def note(self, subject: str, level: Any, text: str) -> None:
+        """Log what was found out, once, and show it in diagnostics until its subject is cleared."""
+        self._notes[subject] = (level, as_arguments(text))
+        if self._is_due((subject, text)):
+            self._log(*self._notes[subject])
 
     def clear(self, *subjects: str) -> None:
         """A problem that ends between two statuses still shows in the second, as a warning."""
         for subject in subjects:
             self._standing.pop(subject, None)
+            self._notes.pop(subject, None)
 
-    def status(self, name: str, source: str) -> DiagnosticStatus:
+    def status(self, name: str, source: str, **more: object) -> DiagnosticStatus:
         """The state now, with rates and latencies since the last call."""
         now = time.monotonic()
         seconds = max(now - self._reported_at, 1e-3)
@@ -75,11 +84,13 @@ class Diagnostics:
             "delay_ms": f"{statistics.median(self._latencies or [0]) * 1000:.2f}",
             "max_delay_ms": f"{max(self._latencies, default=0) * 1000:.2f}",
             **{f"frames_{count}": str(self.counts[count]) for count in COUNTS},
+            **{key: str(value) for key, value in more.items()},
         }
         problems = sorted((self._passing | self._standing).values(), reverse=True)
         self._reported_at, self._reported_counts, self._latencies, self._passing = now, self.counts.copy(), [], {}
-        if not problems:
+        if not problems and all(level == OK for level, _ in self._notes.values()):
             problems = [(OK, "detecting") if self.counts["answered"] else (WARN, f"waiting for frames on {source}")]
+        problems = sorted([*problems, *self._notes.values()], key=lambda problem: problem[0], reverse=True)
         return DiagnosticStatus(
             level=problems[0][0],
             name=name,
@@ -90,10 +101,20 @@ class Diagnostics:
 
     def _is_due(self, cause: Hashable) -> bool:
         now = time.monotonic()
-        if now - self._logged_at.get(cause, -LOG_PERIOD) < LOG_PERIOD:
+        self._logged_at = {other: at for other, at in self._logged_at.items() if now - at < LOG_PERIOD}
+        if cause in self._logged_at or len(self._logged_at) >= LINES_A_PERIOD:
             return False
         self._logged_at[cause] = now
         return True
+
+    def _log(self, level: Any, text: str) -> None:
+        # rclpy ties a severity to each line of code.
+        if level == ERROR:
+            self._logger.error(text)
+        elif level == WARN:
+            self._logger.warning(text)
+        else:
+            self._logger.info(text)
 
 
 def cause_of(error: BaseException) -> Hashable:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 import time
 from collections import deque
 from collections.abc import Callable
@@ -10,17 +11,39 @@ from typing import Any, NamedTuple
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image, PointCloud2
 
+from ..io.messages.image import stamp_ns
 from .diagnostics import Diagnostics
 from .subscriptions import MatchingSubscription
 
 QUEUE_DEPTHS: dict[type, int] = {Image: 30, CompressedImage: 60, PointCloud2: 4}
 CATCH_UP = 0.06  # seconds of unbroken work after which the detector counts as slower than the camera
+LONGEST_GAP = 2 * 10**9  # nanoseconds; a longer one is a pause or a jump in time
 
 
 class QueuedFrame(NamedTuple):
     message: Any
     received_at: float  # on the system's clock
     queued_at: float  # on the monotonic clock
+
+
+class GapCounter:
+    """Counts missing frames by their sequence numbers. Cyclone DDS and Humble give none, so there by their stamps."""
+
+    def __init__(self) -> None:
+        self._number: int | None = None
+        self._stamp = 0
+        self._intervals: deque[int] = deque(maxlen=15)
+
+    def missed(self, number: int | None, stamp: int) -> int:
+        """How many frames are missing before this one."""
+        last_number, interval = self._number, stamp - self._stamp
+        self._number, self._stamp = number, stamp
+        if number:
+            return max(number - last_number - 1, 0) if last_number else 0
+        if not 0 < interval < LONGEST_GAP:
+            return 0
+        self._intervals.append(interval)
+        return max(int(interval / statistics.median_low(self._intervals) + 0.25) - 1, 0)
 
 
 class FrameQueue:
@@ -41,14 +64,14 @@ class FrameQueue:
         self._node, self._process, self._is_ready, self._diagnostics = node, process, is_ready, diagnostics
         self._frames: deque[QueuedFrame] = deque()
         self._busy_since: float | None = None
-        self._sequence_number: int | None = None
+        self._gaps = GapCounter()
         self._arrivals = self._arrivals_seen = 0  # since a frame was last processed
         self.source = MatchingSubscription(node, topic, QUEUE_DEPTHS, self._on_message)
         self._next_step = node.create_guard_condition(self._step)
 
     def match(self) -> None:
         if self.source.match():
-            self._sequence_number = None
+            self._gaps = GapCounter()
 
     def resume(self) -> None:
         if self._frames and self._busy_since is None:
@@ -59,10 +82,9 @@ class FrameQueue:
         self._node.destroy_guard_condition(self._next_step)
 
     def _on_message(self, message: Any, details: dict[str, Any]) -> None:
-        number, missed = details.get("publication_sequence_number"), 0
-        if number and self._sequence_number and len(self.source.publishers) == 1:
-            missed = max(number - self._sequence_number - 1, 0)
-        self._sequence_number = number if len(self.source.publishers) == 1 else None
+        if len(self.source.publishers) != 1:
+            self._gaps = GapCounter()
+        missed = self._gaps.missed(details.get("publication_sequence_number"), stamp_ns(message))
         self._diagnostics.count_frame(missed, in_transport=self._busy_since is None)
         received_at = details.get("received_timestamp", 0) / 1e9 or time.time()
         self._frames.append(QueuedFrame(message, received_at, time.monotonic()))

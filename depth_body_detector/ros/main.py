@@ -1,4 +1,4 @@
-"""The `detector_node` executable."""
+"""The nodes' executables; `main` is `detector_node`."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ import ctypes
 import platform
 import sys
 import threading
+from functools import partial
+from importlib import import_module
 
-from .process import run
+from .process import run, spin
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # of glibc's `mallopt`
 
@@ -25,19 +27,32 @@ def _keep_freed_memory() -> None:
 
 
 def _serve(stop: threading.Event) -> int:
-    from rclpy.executors import SingleThreadedExecutor
-
     from .node import DetectorNode
     from .parameters import check_files_apply
 
-    node, executor = DetectorNode(), SingleThreadedExecutor()
+    node = DetectorNode()
     try:
         check_files_apply(sys.argv, node.full_name)
         if not node.autostart():
             return 1
-        executor.add_node(node)
-        node.serve(executor, stop)
+        spin(node, stop)
         return 0
     finally:
-        executor.shutdown()
         node.destroy_node()
+
+
+def _serve_consumer(module: str, name: str, stop: threading.Event) -> int:
+    """The module is imported late, so that a missing message package is an error with advice."""
+    node = getattr(import_module(module, __package__), name)()
+    try:
+        spin(node, stop)
+        return 0
+    finally:
+        node.destroy_node()
+
+
+fusion = partial(run, partial(_serve_consumer, ".fusion_node", "FusionNode"))
+doorway = partial(run, partial(_serve_consumer, ".recipes.doorway", "DoorwayNode"))
+fall_alarm = partial(run, partial(_serve_consumer, ".recipes.fall_alarm", "FallAlarmNode"))
+follow = partial(run, partial(_serve_consumer, ".recipes.follow", "FollowNode"))
+guard = partial(run, partial(_serve_consumer, ".recipes.guard", "GuardNode"))

@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
+import random
 import re
-import threading
+import string
 import time
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
-from rclpy.exceptions import NameValidationException
-from rclpy.executors import Executor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
-from rclpy.validate_topic_name import validate_topic_name
 
 from ..errors import BlindFrameError, InputError
-from .diagnostics import ERROR, WARN, Diagnostics, cause_of
+from ..settings import Settings
+from .advice import as_arguments
+from .diagnostics import ERROR, OK, WARN, Diagnostics, cause_of
 from .frame_queue import QUEUE_DEPTHS, FrameQueue
-from .options import NODE_NAME, declarations, split
+from .options import NODE_NAME, NodeSettings, declarations, split
 from .parameters import current_values, declare_all
-from .processor import Processor
-from .publishers import Publishers
-from .subscriptions import advertise, type_name
+from .process import profile_variable, uses_fast_dds
+from .processor import Keypoints, Processor
+from .publishers import NO_TRACKS, Publishers
+from .subscriptions import advertise, check_topic, type_name
 
 TICK = 0.25  # seconds between looks at the publishers
 TICKS_A_STATUS = 4
@@ -36,7 +38,8 @@ class DetectorNode(LifecycleNode):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(NODE_NAME, automatically_declare_parameters_from_overrides=True, **options)
-        declare_all(self)
+        declare_all(self, NodeSettings, Settings)
+        self._refuse_invalid_transitions()
         self.add_on_set_parameters_callback(self._on_parameters)
         self.full_name = f"{self.get_namespace().rstrip('/')}/{self.get_name()}"
         self._diagnostics = Diagnostics(self.get_logger())
@@ -55,22 +58,20 @@ class DetectorNode(LifecycleNode):
         steps = (self.trigger_configure, self.trigger_activate)
         return all(step() == TransitionCallbackReturn.SUCCESS for step in steps)
 
-    def serve(self, executor: Executor, stop: threading.Event) -> None:
-        """Spin until `stop` is set; the timer sees to it that this is noticed."""
-        while not stop.is_set():
-            executor.spin_once()
-
     def on_configure(self, state: Any) -> Any:
+        body_prefix = "".join(random.choices(string.ascii_lowercase, k=4))  # REP 155's ids differ between nodes
         try:
             own, settings = split(current_values(self))
-            _check_topic("depth_topic", own.depth_topic)
+            check_topic("depth_topic", own.depth_topic)
             if own.camera_info_topic:
-                _check_topic("camera_info_topic", own.camera_info_topic)
-            self._processor = Processor(self, own, settings, self._diagnostics, self._resume)
+                check_topic("camera_info_topic", own.camera_info_topic)
+            self._processor = Processor(self, own, settings, self._diagnostics, f"body_{body_prefix}", self._resume)
         except Exception as error:  # rclpy would swallow it without a word
-            self.get_logger().error(_described(error))
+            self.get_logger().error(as_arguments(_described(error)))
             return TransitionCallbackReturn.FAILURE
-        self._outputs = Publishers(self, has_depth=not self._processor.pipeline.takes_colour)
+        self._outputs = Publishers(self, not self._processor.pipeline.takes_colour, body_prefix)
+        if self._outputs.lacks_tracks:
+            self._diagnostics.note("tracks", OK, NO_TRACKS)
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: Any) -> Any:
@@ -96,9 +97,25 @@ class DetectorNode(LifecycleNode):
             self._processor.close()
             self._outputs.close()
         self._processor = self._outputs = None
+        self._diagnostics.forget_notes()
         return TransitionCallbackReturn.SUCCESS
 
     on_shutdown = on_error = on_cleanup
+
+    def _refuse_invalid_transitions(self) -> None:
+        """rclpy raises on a request such as configure while active, which would end the process."""
+        service = next(service for service in self.services if service.srv_type is ChangeState)
+        change_state = service.callback
+
+        def guarded(request: Any, response: Any) -> Any:
+            try:
+                return change_state(request, response)
+            except RuntimeError:
+                self.get_logger().warning(f"lifecycle transition {request.transition.id} does not start in this state")
+                response.success = False
+                return response
+
+        service.callback = guarded
 
     def _resume(self) -> None:
         if self._queue:
@@ -108,14 +125,15 @@ class DetectorNode(LifecycleNode):
         assert self._processor and self._outputs and self._queue
         try:
             wanted = self._outputs.wanted()
-            result = self._processor(message, masks=any(output.needs_masks for output in wanted))
+            keypoints = max((output.keypoints for output in wanted), default=Keypoints.NEVER)
+            result = self._processor(message, received_at, any(output.needs_masks for output in wanted), keypoints)
             self._outputs.publish(result, wanted)
         except Exception as error:  # the node outlives any message
-            subject = "blind" if isinstance(error, BlindFrameError) else "frame"
+            subject, verdict = ("blind", "cannot tell: ") if isinstance(error, BlindFrameError) else ("frame", "")
             self._diagnostics.counts["rejected"] += 1
             self._diagnostics.clear(*FRAME_PROBLEMS)
             self._diagnostics.report(
-                subject, ERROR, f"{self._queue.source.topic}: {_described(error)}", cause_of(error)
+                subject, ERROR, f"{self._queue.source.topic}: {verdict}{_described(error)}", cause_of(error)
             )
             return False
         self._diagnostics.count_result(time.time() - received_at)
@@ -124,9 +142,7 @@ class DetectorNode(LifecycleNode):
             rows, columns = result.image.shape[:2]
             target = self.get_parameter("target_frame").value.strip("/")
             frame = f"target frame '{target}'" if target else f"camera's frame '{message.header.frame_id}'"
-            self.get_logger().info(
-                f"answering {columns}x{rows} frames; positions are in the {frame}"
-            )  # RViz waits for it
+            self.get_logger().info(f"processing {columns}x{rows} frames; positions are in the {frame}")
         return True
 
     def _on_parameters(self, parameters: list[Any]) -> SetParametersResult:
@@ -161,7 +177,7 @@ class DetectorNode(LifecycleNode):
 
     def _status(self) -> DiagnosticStatus:
         name, diagnostics = f"{self.full_name.lstrip('/')}: detector", self._diagnostics
-        if self._queue is None:
+        if self._queue is None or self._processor is None:
             return DiagnosticStatus(level=WARN, name=name, message="not active, so not detecting")
         source = self._queue.source
         diagnostics.clear("silence", "dropped", "lost")
@@ -172,7 +188,8 @@ class DetectorNode(LifecycleNode):
             diagnostics.report("dropped", WARN, "the detector is slower than the camera, so frames are dropped")
         if diagnostics.recent("lost") > NOTABLE_SHARE * frames:
             diagnostics.report("lost", WARN, f"frames of {source.topic} are lost on the way{self._transport_advice()}")
-        return diagnostics.status(name, source.topic)
+        settings = self._processor.pipeline.settings
+        return diagnostics.status(name, source.topic, rotation=90 * settings.turns, depth_scale=settings.depth_scale)
 
     def _advice(self) -> str:
         assert self._queue
@@ -186,20 +203,13 @@ class DetectorNode(LifecycleNode):
             and any(source.node_name != self.get_name() for source in self.get_publishers_info_by_topic(topic))
         ]
         topics.sort(key=lambda topic: (not re.search("depth|distance|stereo", topic, re.I), len(topic)))
-        found = f"set depth_topic to one of {', '.join(topics)}" if topics else "is the camera's driver running?"
+        found = f"set `depth_topic` to one of {', '.join(topics)}" if topics else "is the camera's driver running?"
         return f"nothing publishes there; {found}"
 
     def _transport_advice(self) -> str:
-        if self._queue and self._queue.source.is_reliable:
+        if (self._queue and self._queue.source.is_reliable) or not uses_fast_dds():
             return ""
-        return "; start a best-effort driver with FASTRTPS_DEFAULT_PROFILES_FILE set to config/fastdds.xml"
-
-
-def _check_topic(name: str, topic: str) -> None:
-    try:
-        validate_topic_name(topic)
-    except NameValidationException as error:
-        raise InputError(f"{name} {topic!r}: {str(error).splitlines()[0].rstrip(':')}") from error
+        return f"; start a best-effort driver with {profile_variable()} set to config/fastdds.xml"
 
 
 def _described(error: Exception) -> str:

@@ -11,20 +11,21 @@ from typing import Any
 
 import yaml
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+from rclpy.lifecycle import LifecycleNode
 from rclpy.node import Node
 
 from ..errors import InputError
 from ..io.faults import error_context
-from ..settings import Declaration
-from .options import MISSPELT, declarations, split
+from ..settings import Declaration, SettingGroup
+from .options import MISSPELT, declarations
 
 Sections = dict[str, dict[str, Any]]  # values by the pattern of a node's name
 OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
-def declare_all(node: Node) -> None:
-    """Declare and check every parameter of a node that has declared its overrides automatically."""
-    known = declarations()
+def declare_all(node: Node, *groups: type[SettingGroup]) -> list[Any]:
+    """Declare and check every parameter of a node that has declared its overrides automatically; give each group."""
+    known = {name: rule for group in groups for name, rule in group.declarations().items()}
     given = {name: entry.value for name, entry in node.get_parameters_by_prefix("").items()}
     given = {name: value for name, value in given.items() if not name.startswith(OF_ROS)}
     for name in given:
@@ -34,9 +35,12 @@ def declare_all(node: Node) -> None:
             for meant in difflib.get_close_matches(name.rsplit(".", 1)[-1].lower(), known, n=1, cutoff=MISSPELT):
                 raise InputError(f"unknown parameter {name!r}; did you mean {meant!r}?")
         node.get_logger().warning(f"ignoring unknown parameters: {', '.join(foreign)}")
-    own, detector = split({name: given[name] for name in given if name in known})
-    for name, value in (vars(own) | vars(detector)).items():
-        node.declare_parameter(name, value, _descriptor(known[name]), ignore_override=True)
+    checked = [group(**{name: given[name] for name in given if name in group.declarations()}) for group in groups]
+    for settings in checked:
+        for name, value in vars(settings).items():
+            descriptor = _descriptor(known[name], is_lifecycle=isinstance(node, LifecycleNode))
+            node.declare_parameter(name, value, descriptor, ignore_override=True)
+    return checked
 
 
 def current_values(node: Node) -> dict[str, Any]:
@@ -69,10 +73,12 @@ def file_values(path: Path, node_name: str) -> dict[str, Any]:
     return {name: value for values in sections for name, value in values.items()}
 
 
-def _descriptor(declaration: Declaration) -> ParameterDescriptor:
+def _descriptor(declaration: Declaration, is_lifecycle: bool) -> ParameterDescriptor:
     # Typed dynamically, since people write 1 for 1.0; the declaration checks the type.
-    descriptor = ParameterDescriptor(description=declaration.description, dynamic_typing=True)
-    rules = [] if declaration.live else ["Changes only while the node is unconfigured."]
+    descriptor = ParameterDescriptor(
+        description=declaration.description, dynamic_typing=True, read_only=not is_lifecycle
+    )
+    rules = [] if declaration.live or not is_lifecycle else ["Changes only while the node is unconfigured."]
     if declaration.choices:
         rules.append(f"One of {', '.join(map(str, declaration.choices))}.")
     descriptor.additional_constraints = " ".join(rules)

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rclpy.exceptions import NameValidationException
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
+from rclpy.validate_topic_name import validate_topic_name
 
 from ..errors import InputError
 
@@ -23,6 +25,13 @@ def advertise(node: Node, kind: type, topic: str, queue: int) -> Publisher:
     return node.create_publisher(
         kind, topic, queue, event_callbacks=PublisherEventCallbacks(use_default_callbacks=False)
     )
+
+
+def check_topic(name: str, topic: str) -> None:
+    try:
+        validate_topic_name(topic)
+    except NameValidationException as error:
+        raise InputError(f"{name} {topic!r}: {str(error).splitlines()[0].rstrip(':')}") from error
 
 
 def type_name(kind: type) -> str:

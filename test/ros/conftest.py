@@ -1,4 +1,6 @@
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +40,15 @@ def expected(scene):
 
 
 @pytest.fixture(scope="session")
+def first_frame(scene):
+    """The people and the tracks that a new pipeline finds in `scene`, with all that can be asked for."""
+    from depth_body_detector import Pipeline
+
+    pipeline = Pipeline.load()
+    return pipeline.process(scene.depth, scene.camera, 0.0, masks=True, keypoints=True), pipeline.tracks
+
+
+@pytest.fixture(scope="session")
 def contexts():
     """Two DDS participants, the robot's and the detector's, as two processes would have."""
     import rclpy
@@ -62,3 +73,16 @@ def robot(contexts, monkeypatch):
     robot = Robot(*contexts)
     yield robot
     robot.close()
+
+
+@pytest.fixture
+def users_folder(tmp_path, monkeypatch):
+    """A working folder with the manual's `my.yaml`. A test has no screen, so its rviz2 only notes what it is given."""
+    shutil.copy(Path(__file__).parents[2] / "config" / "example.yaml", tmp_path / "my.yaml")
+    rviz = tmp_path / "lib" / "rviz2" / "rviz2"
+    rviz.parent.mkdir(parents=True)
+    rviz.write_text('#!/bin/sh\necho "$@"\ncp "$2" draft && mv draft given.rviz\n')
+    rviz.chmod(0o755)
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

@@ -20,16 +20,19 @@ except ImportError:
 
 from ament_index_python.packages import get_package_prefix
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import TransformStamped
 from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 from depth_body_detector.io.messages.detections import people_in
 from depth_body_detector.io.messages.image import image_message, info_message, stamp_ns
 from depth_body_detector.ros.node import DetectorNode
+from depth_body_detector.ros.process import spin
 
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE = 30.0  # seconds; only a failing test waits this long
@@ -65,13 +68,13 @@ def assert_same(answer, people, pixels=1e-3, metres=1e-4):
 class Robot:
     """Each has a namespace of its own. Detectors run in a thread, or as the installed executable."""
 
-    def __init__(self, context, detector_context):
-        self.namespace = f"/test_{next(NUMBERS)}"
-        self.node = rclpy.create_node("robot", namespace=self.namespace, context=context)
+    def __init__(self, context, detector_context, namespace=None):
+        self.namespace = f"/test_{next(NUMBERS)}" if namespace is None else namespace
+        self.node = rclpy.create_node("robot", namespace=self.namespace or "/", context=context)
         self._executor = SingleThreadedExecutor(context=context)
         self._executor.add_node(self.node)
         self._detector_context, self._endings, self.publishers = detector_context, [], {}
-        self.seconds = 100.0
+        self.seconds, self.frame_id = 100.0, FRAME_ID
         self._reports = self.listen("/diagnostics", DiagnosticArray, matched=False)
         self.answers = self.listen("detections", vision_msgs.msg.Detection2DArray, matched=False)
 
@@ -84,12 +87,20 @@ class Robot:
         )
         self._endings.append(detector.destroy_node)
         assert detector.autostart()
-        executor, stop = SingleThreadedExecutor(context=self._detector_context), threading.Event()
-        executor.add_node(detector)
-        thread = threading.Thread(target=detector.serve, args=(executor, stop))
-        thread.start()
-        self._endings.append(lambda: (stop.set(), executor.wake(), thread.join()))
+        self.serve(detector)
         return detector
+
+    def start_consumer(self, kind, **parameters):
+        overrides = [Parameter(name, value=value) for name, value in parameters.items()]
+        node = kind(context=self._detector_context, namespace=self.namespace, parameter_overrides=overrides)
+        self._endings.append(node.destroy_node)
+        self.serve(node)
+
+    def serve(self, node):
+        stop = threading.Event()
+        thread = threading.Thread(target=spin, args=(node, stop))
+        thread.start()
+        self._endings.append(lambda: (stop.set(), node.executor and node.executor.wake(), thread.join()))
 
     def run(self, *command, **options):
         process = subprocess.Popen(
@@ -160,22 +171,22 @@ class Robot:
         publisher.publish(message)
         publisher.wait_for_all_acked(rclpy.duration.Duration(seconds=0.02))
 
-    def send(self, message, topic="depth/image"):
+    def send(self, message, topic="depth/image", step=1 / 30):
         """Publish with the next stamp, and return that."""
         message = image(message) if isinstance(message, np.ndarray) else message
-        self.seconds += 1 / 30
-        message.header = Header(stamp=rclpy.time.Time(seconds=self.seconds).to_msg(), frame_id=FRAME_ID)
+        self.seconds += step
+        message.header = Header(stamp=rclpy.time.Time(seconds=self.seconds).to_msg(), frame_id=self.frame_id)
         (self.publishers.get(topic) or self.advertise(topic, type(message))).publish(message)
         return stamp_ns(message)
 
-    def ask(self, message, topic="depth/image"):
+    def ask(self, message, topic="depth/image", step=1 / 30):
         self.answers.clear()
-        stamp = self.send(message, topic)
+        stamp = self.send(message, topic, step)
         return self.wait(lambda: next((one for one in self.answers if stamp_ns(one) == stamp), None), "an answer")
 
     def statuses(self):
         statuses = (status for report in self._reports for status in report.status)
-        return [status for status in statuses if status.name.startswith(f"{self.namespace[1:]}/")]
+        return [status for status in statuses if f"/{status.name}".startswith(f"{self.namespace}/")]
 
     def status(self, *words, level=None):
         """The next diagnostics with these words."""
@@ -186,8 +197,8 @@ class Robot:
 
         return self.wait(lambda: next(filter(fits, self.statuses()), None), f"diagnostics with {words}")
 
-    def call(self, service, kind, **fields):
-        client = self.node.create_client(kind, f"depth_body_detector/{service}")
+    def call(self, service, kind, node="depth_body_detector", **fields):
+        client = self.node.create_client(kind, f"{node}/{service}")
         self.wait(client.service_is_ready, service)
         future = client.call_async(kind.Request(**fields))
         self.wait(future.done, service)
@@ -196,6 +207,25 @@ class Robot:
     def set(self, name, value):
         parameter = Parameter(name, value=value).to_parameter_msg()
         return self.call("set_parameters", SetParameters, parameters=[parameter]).results[0]
+
+
+def xyz(point):
+    return [point.x, point.y, point.z]
+
+
+def axes(quaternion):
+    return Rotation.from_quat([*xyz(quaternion), quaternion.w]).as_matrix()
+
+
+def transform(pose, seconds, parent="odom", child=FRAME_ID):
+    from tf2_msgs.msg import TFMessage
+
+    stamped = TransformStamped(child_frame_id=child)
+    stamped.header.frame_id, stamped.header.stamp = parent, rclpy.time.Time(seconds=seconds).to_msg()
+    shift, turn = stamped.transform.translation, stamped.transform.rotation
+    shift.x, shift.y, shift.z = pose[:3, 3].tolist()
+    turn.x, turn.y, turn.z, turn.w = Rotation.from_matrix(pose[:3, :3]).as_quat().tolist()
+    return TFMessage(transforms=[stamped])
 
 
 def values(status):

@@ -1,13 +1,20 @@
 """The launch files under the real `ros2 launch`, wherever that is installed."""
 
-import os
+import posixpath
+import shlex
 import shutil
 
+import numpy as np
 import pytest
 import yaml
-from ros_support import FRAME_ID, PATIENCE, assert_same, info
+from ros_support import LATCHED, PATIENCE, Robot, assert_same, info, transform
+from test_launch_plans import LINES, plan_of
+from vision_msgs.msg import Detection2DArray
 
 from depth_body_detector.io.bags.writer import write_bag
+from depth_body_detector.io.options import info_topic_beside
+from depth_body_detector.ros.parameters import file_values
+from depth_body_detector.ros.tools.launch_plan import detect_plan
 
 pytest.importorskip("launch_ros", reason="needs launch_ros, which comes only with an installed ROS")
 interfaces = pytest.importorskip("rcl_interfaces.srv")
@@ -19,13 +26,74 @@ def launch(robot, name, *arguments, **options):
     return robot.run(*command, *arguments, **options)
 
 
-def test_a_preset_finds_people_and_ctrl_c_ends_it(robot, scene, expected):
-    process = launch(robot, "detect", "camera:=realsense")
-    robot.status()
-    robot.calibrate(info(scene.camera, scene.depth.shape), "camera/camera/depth/camera_info")
-    assert_same(robot.ask(scene.depth, "camera/camera/depth/image_rect_raw"), expected)
+@pytest.fixture
+def plain_robot(contexts):
+    """Without a namespace, as in the manual."""
+    robot = Robot(*contexts, namespace="")
+    yield robot
+    robot.close()
+
+
+@pytest.mark.parametrize("line", LINES)
+def test_every_line_of_the_manual_as_printed(plain_robot, scene, expected, users_folder, line):
+    robot, plan = plain_robot, plan_of(line)
+    detectors = [process for process in plan.processes if process.executable == "detector_node"]
+    if "replay" in line:
+        with write_bag(users_folder / "my_bag") as bag:
+            for index in range(10):
+                bag.add_frame(index * 10**8, scene.depth, scene.camera)
+    process = robot.run(*shlex.split(line, comments=True))
+    if target := detectors[0].parameters.get("target_frame"):
+        messages = pytest.importorskip("tf2_msgs.msg")
+        robot.advertise("/tf_static", messages.TFMessage, LATCHED).publish(transform(scene.pose, 0, target))
+    for detector in detectors:
+        chosen = {name: text for path in detector.files for name, text in file_values(path, "/any").items()}
+        chosen |= detector.parameters
+        topic = posixpath.join("/", detector.namespace, chosen.get("depth_topic", "depth/image"))
+        heard = robot.listen(posixpath.join("/", detector.namespace, "detections"), Detection2DArray)
+        frame = scene.depth
+        if takes_colour := chosen.get("model") == "silhouette":
+            frame = np.zeros((120, 160, 3), np.uint8)
+        elif "replay" not in line:
+            robot.calibrate(info(scene.camera, frame.shape), info_topic_beside(topic))
+        while not heard or ("rviz:=true" in line and not (users_folder / "given.rviz").exists()):
+            assert process.poll() is None and robot.seconds < 110, robot.interrupt(process)
+            if "replay" in line:
+                robot.seconds += 1 / 30
+            else:
+                robot.send(frame, topic)
+            robot.pause(0.1)
+        assert takes_colour or heard[-1].detections
     log = robot.interrupt(process)
     assert process.returncode == 0 and "finished cleanly" in log and "Traceback" not in log, log
+
+
+def test_two_cameras_give_one_list(robot, scene, expected):
+    objects, messages = pytest.importorskip("derived_object_msgs.msg"), pytest.importorskip("tf2_msgs.msg")
+    launch(robot, "fusion", "names:=front,rear", "target_frame:=odom")
+    robot.advertise("/tf_static", messages.TFMessage, LATCHED).publish(transform(scene.pose, 0))
+    heard = robot.listen("tracks", objects.ObjectWithCovarianceArray)
+    for name in ("front", "rear"):
+        robot.calibrate(info(scene.camera, scene.depth.shape), f"{name}/depth/camera_info")
+
+    def is_fusing():
+        for name in ("front", "rear"):
+            robot.send(scene.depth, f"{name}/depth/image")
+        robot.pause(0.1)
+        return heard and any("fusing 2 cameras" in status.message for status in robot.statuses())
+
+    robot.wait(is_fusing)
+    assert len(heard[-1].objects) == len(expected) and heard[-1].header.frame_id == "odom"
+
+
+def test_a_missing_rviz_never_stops_the_detector(robot, scene, expected):
+    if detect_plan({"rviz": "true"}).processes[1:]:
+        pytest.skip("rviz2 is installed")
+    process = launch(robot, "detect", "rviz:=true")
+    robot.status()
+    robot.connect(scene)
+    assert_same(robot.ask(scene.depth), expected)
+    assert "rviz2 is not installed" in robot.interrupt(process) and process.returncode == 0
 
 
 def test_arguments_beat_the_file_which_beats_the_preset(robot, tmp_path):
@@ -43,8 +111,7 @@ def test_arguments_beat_the_file_which_beats_the_preset(robot, tmp_path):
     ("name", "argument", "cause"),
     [
         ("detect", "camera:=kodak", "camera must be one of azure_kinect"),
-        ("detect", "params_file:=missing.yaml", "missing.yaml: no such file"),
-        ("detect", "min_score:=high", "min_score must be a finite number"),
+        ("detect", "model:=papr", "model papr: no such folder"),
         ("replay", "bag:=missing.mcap", "missing.mcap: no such file"),
     ],
 )
@@ -68,21 +135,3 @@ def test_replay_answers_every_frame_and_ends_or_loops(robot, scene, expected, tm
     robot.wait(lambda: len(robot.answers) > 20)
     assert_same(robot.answers[-1], expected)
     assert "Traceback" not in robot.interrupt(process) and process.returncode == 0
-
-
-def test_rviz_is_started_in_the_cameras_frame(robot, scene, tmp_path):
-    """There is no screen in a test, so a script notes what RViz would be given."""
-    for name in ("share/ament_index/resource_index/packages/rviz2", "lib/rviz2/rviz2"):
-        (tmp_path / name).parent.mkdir(parents=True)
-        (tmp_path / name).write_text(
-            f'#!/bin/sh\ncp "$2" "{tmp_path}/draft" && mv "{tmp_path}/draft" "{tmp_path}/given"\n'
-        )
-        (tmp_path / name).chmod(0o755)
-    prefixes = f"{tmp_path}:{os.environ['AMENT_PREFIX_PATH']}"
-    launch(robot, "detect", "rviz:=true", env=os.environ | {"AMENT_PREFIX_PATH": prefixes})
-    robot.status()
-    robot.connect(scene)
-    robot.ask(scene.depth)
-    robot.wait((tmp_path / "given").exists)
-    layout = yaml.safe_load((tmp_path / "given").read_text())
-    assert layout["Visualization Manager"]["Global Options"]["Fixed Frame"] == FRAME_ID

@@ -1,13 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from ros_support import BEST_EFFORT, FRAME_ID, assert_same, image, info, values
+from ros_support import BEST_EFFORT, FRAME_ID, assert_same, axes, image, info, values, xyz
 
-from depth_body_detector import Camera, Detector
+from depth_body_detector import Camera, Detector, Pipeline
 from depth_body_detector.drawing import draw
 from depth_body_detector.io.messages.detections import people_in
 from depth_body_detector.io.messages.image import decode_colour, decode_depth, stamp_ns
 from depth_body_detector.ros.diagnostics import OK
 from depth_body_detector.ros.publishers import OUTPUTS
+from depth_body_detector.skeleton import SKELETON, VISIBLE
 
 KINDS = {output.topic: output.kind for output in OUTPUTS}
 
@@ -15,6 +18,18 @@ KINDS = {output.topic: output.kind for output in OUTPUTS}
 @pytest.fixture(scope="module")
 def masks(scene):
     return Detector.load().detect(scene.depth, scene.camera, masks=True).masks
+
+
+def spy_on_requests(monkeypatch):
+    """(masks, keypoints) of each call of the pipeline."""
+    asked, process = [], Pipeline.process
+
+    def spy(self, depth, camera, seconds, pose, masks, keypoints, **times):
+        asked.append((masks, keypoints))
+        return process(self, depth, camera, seconds, pose, masks, keypoints, **times)
+
+    monkeypatch.setattr(Pipeline, "process", spy)
+    return asked
 
 
 def output(robot, scene, topic, depth=None, **parameters):
@@ -25,10 +40,6 @@ def output(robot, scene, topic, depth=None, **parameters):
     message = robot.wait(lambda: heard, topic)[0]
     assert topic == "markers" or message.header == answer.header
     return message
-
-
-def xyz(point):
-    return [point.x, point.y, point.z]
 
 
 @pytest.mark.parametrize(
@@ -66,39 +77,81 @@ def test_nothing_is_computed_for_outputs_without_listeners(robot, scene, monkeyp
         for entry in OUTPUTS
     ]
     monkeypatch.setattr("depth_body_detector.ros.publishers.OUTPUTS", spied)
-    monkeypatch.setattr("depth_body_detector.detector.body_masks", None)
+    asked = spy_on_requests(monkeypatch)
     robot.start()
     robot.connect(scene)
     robot.ask(scene.depth)
     robot.ask(scene.depth)
-    assert made == ["detections", "detections"]
+    assert made == ["detections", "detections"] and asked == [(False, False)] * 2
 
 
-def test_detections_3d(robot, scene, expected):
-    array = output(robot, scene, "detections_3d")
+@pytest.mark.parametrize(
+    ("topic", "parameters", "runs"),
+    [("markers", {}, 10), ("detections_3d", {}, 2), ("mask", {}, 0), ("markers", {"keypoints": False}, 0)],
+)
+def test_keypoints_run_as_often_as_an_output_needs_them(robot, scene, monkeypatch, topic, parameters, runs):
+    asked = spy_on_requests(monkeypatch)
+    output(robot, scene, topic, **parameters)
+    for _ in range(9):
+        robot.ask(scene.depth)
+    assert sum(keypoints for _, keypoints in asked) == runs
+
+
+def test_detections_3d_have_upright_boxes_covariances_facing_and_posture(robot, scene, first_frame):
+    (people, tracks), array = first_frame, output(robot, scene, "detections_3d")
     assert [found.id for found in array.detections] == [found.id for found in robot.answers[0].detections]
-    for found, position in zip(array.detections, expected.positions, strict=True):
-        assert xyz(found.results[0].pose.pose.position) == xyz(found.bbox.center.position) == pytest.approx(position)
-        assert (np.linalg.eigvalsh(found.results[0].pose.covariance.reshape(6, 6)) > 0).all()
-    size = array.detections[0].bbox.size
-    assert 0.2 < size.x < 1.5 and 1 < size.y < 2.8
+    for index, (found, flat) in enumerate(zip(array.detections, robot.answers[0].detections, strict=True)):
+        (person, posture), (track,) = found.results, tracks[tracks.detection_indices == index].rows()
+        assert xyz(person.pose.pose.position) == pytest.approx(people.positions[index])
+        assert xyz(found.bbox.center.position) == pytest.approx(people.box_poses[index, :3, 3])
+        for result in (person, flat.results[0]):
+            np.testing.assert_allclose(result.pose.covariance.reshape(6, 6)[:3, :3], people.covariances[index])
+        forward, _, up = axes(person.pose.pose.orientation).T
+        assert up @ scene.pose[2, :3] > 0.99 and forward @ track["facing"] > 0.95 and person.pose.covariance[-1] < 1
+        assert found.bbox.center.orientation == person.pose.pose.orientation
+        assert (person.hypothesis.class_id, posture.hypothesis.class_id) == ("person", people.postures[index])
+    assert 1.2 < array.detections[0].bbox.size.z < 2.1
 
 
-def test_markers_vanish_with_their_person(robot, scene, expected):
-    wipe, *shown = output(robot, scene, "markers").markers
+def test_without_keypoints_the_orientation_is_unknown(robot, scene):
+    ((person,), *_) = (found.results for found in output(robot, scene, "detections_3d", keypoints=False).detections)
+    assert person.pose.covariance[-1] >= 1e6
+
+
+def test_the_covariance_describes_the_error(robot, walk):
+    """Mahalanobis distances on the floor, between where each person is reported and where their hips are."""
+    robot.start(keypoints=False)
+    robot.connect(walk[0])
+    heard, squares = robot.listen("detections_3d", KINDS["detections_3d"]), []
+    for count, scene in enumerate(walk[::3], 1):
+        robot.ask(scene.depth, step=0.1)
+        robot.wait(lambda count=count: len(heard) == count)
+        hips, level = np.array([person.joints[11:13].mean(axis=0) for person in scene.people]), scene.pose[:2, :3]
+        for (result,) in (found.results for found in heard[-1].detections):
+            errors = (xyz(result.pose.pose.position) - hips) @ level.T
+            information = np.linalg.inv(level @ result.pose.covariance.reshape(6, 6)[:3, :3] @ level.T)
+            squares.append(np.einsum("na,ab,nb->n", errors, information, errors).min())
+    assert len(squares) > 20 and 0.4 < np.median(squares) < 4  # 1.39 for a Gaussian
+
+
+def test_markers_show_boxes_and_skeletons_and_vanish_with_their_person(robot, scene, first_frame):
+    (people, tracks), (wipe, *shown) = first_frame, output(robot, scene, "markers").markers
     assert wipe.action == wipe.DELETEALL
-    bodies = [xyz(marker.pose.position) for marker in shown if marker.ns == "body"]
-    np.testing.assert_allclose(bodies, expected.positions)
+    np.testing.assert_allclose([xyz(marker.pose.position) for marker in shown if marker.ns == "body"], tracks.positions)
+    limbs = [limb for limb in SKELETON if people.keypoints[0, limb, 2].min() >= VISIBLE]
+    skeleton = next(marker for marker in shown if marker.ns == "skeleton")
+    np.testing.assert_allclose([*map(xyz, skeleton.points)], people.joints[0, np.ravel(limbs)], atol=1e-6)
     assert all(marker.lifetime.sec > 0 for marker in shown)
 
     heard = robot.listen("markers", KINDS["markers"])
-    robot.ask(np.full_like(scene.depth, 3000))
+    robot.ask(np.full_like(scene.depth, 3000), step=1.0)
     assert [marker.action for marker in robot.wait(lambda: heard)[0].markers] == [wipe.DELETEALL]
 
 
-def test_debug_image(robot, scene):
-    picture = decode_colour(output(robot, scene, "debug_image"))
-    assert (picture != draw(scene.depth, people_in(robot.answers[0]))).mean() < 0.01
+def test_debug_image_shows_skeletons(robot, scene, first_frame):
+    shown, people = decode_colour(output(robot, scene, "debug_image")), replace(first_frame[0], masks=None)
+    np.testing.assert_array_equal(shown, draw(scene.depth, people))
+    assert (shown != draw(scene.depth, replace(people, keypoints=None))).any()
 
 
 def test_mask_numbers_the_people(robot, scene, masks):

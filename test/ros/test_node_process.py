@@ -92,15 +92,21 @@ def test_a_bad_start_names_its_cause(robot, tmp_path, monkeypatch, arguments, ca
 
 
 def test_an_idle_node_does_not_spin(robot, scene):
-    def running_threads():
-        texts = [path.read_text() for path in Path(f"/proc/{detector.pid}/task").glob("*/status")]
-        return sum("R (running)" in text for text in texts)
+    """A spinning thread is running or waiting to run all the time, however busy the machine."""
+
+    def share_running():
+        samples = []
+        for _ in range(100):
+            texts = [path.read_text() for path in Path(f"/proc/{detector.pid}/task").glob("*/status")]
+            samples.append(any("R (running)" in text for text in texts))
+            robot.pause(0.005)
+        return np.mean(samples)
 
     detector = robot.run_detector("-p", "threads:=2")
     robot.status()
     robot.connect(scene)
     robot.ask(scene.depth)
-    robot.wait(lambda: running_threads() == 0, "every thread to sleep")
+    assert share_running() < 0.3
 
 
 def test_the_demo(robot, tmp_path):
@@ -121,3 +127,13 @@ def test_the_node_has_shared_memory_for_its_image_outputs(robot):
     if not segments:
         pytest.skip("the middleware is not Fast DDS with shared memory")
     assert max(Path(segment).stat().st_size for segment in segments if Path(segment).exists()) >= 16 * 2**20
+    assert not re.search("deprecat|XML", robot.interrupt(detector), re.IGNORECASE)
+
+
+@pytest.mark.parametrize(("flags", "advice"), [([], "--camera"), (["--launched"], "calibration:=")])
+def test_the_players_advice_names_the_interface_in_use(robot, scene, tmp_path, flags, advice):
+    Image.fromarray(scene.depth).save(tmp_path / "depth.png")
+    robot.start()
+    player = robot.run(installed("player_node"), str(tmp_path), *flags, "--ros-args", "-r", f"__ns:={robot.namespace}")
+    log = player.communicate(timeout=PATIENCE)[0]
+    assert player.returncode == 1 and advice in log and "`" not in log, log

@@ -1,5 +1,7 @@
 """The lifecycle, parameters, parameter files and presets."""
 
+from pathlib import Path
+
 import pytest
 import yaml
 from ros_support import ROOT, assert_same, info
@@ -63,6 +65,18 @@ def test_a_lifecycle_manager_can_drive_it_round_and_round(robot, scene, expected
     assert change(robot, "shutdown")
 
 
+def test_an_invalid_transition_is_refused_and_detection_goes_on(robot, scene, expected):
+    """A lifecycle manager asks by number, and starts with configure."""
+    from lifecycle_msgs.msg import Transition
+
+    robot.start()
+    for number in (Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE, Transition.TRANSITION_CLEANUP, 200):
+        assert not robot.call("change_state", lifecycle.ChangeState, transition=Transition(id=number)).success
+    assert not change(robot, "configure") and state(robot) == "active"
+    robot.connect(scene)
+    assert_same(robot.ask(scene.depth), expected)
+
+
 def test_threshold_and_range_change_at_run_time(robot, scene, expected):
     robot.start()
     robot.connect(scene)
@@ -97,8 +111,8 @@ def test_every_parameter_is_described(robot):
     for descriptor, declaration in zip(descriptors, declarations().values(), strict=True):
         assert descriptor.description == declaration.description
         ranges = [*descriptor.floating_point_range, *descriptor.integer_range]
-        assert [(limits.from_value, limits.to_value) for limits in ranges] == [declaration.limits] * bool(
-            declaration.limits
+        assert [(limits.from_value, limits.to_value) for limits in ranges] == (
+            [declaration.limits] if declaration.limits else []
         )
 
 
@@ -177,6 +191,20 @@ def test_the_example_files_fit_the_node(robot):
     costmap = yaml.safe_load((ROOT / "config" / "nav2_costmap.yaml").read_text())["local_costmap"]["local_costmap"]
     assert {display["Topic"]["Value"] for display in displays if "Topic" in display} <= published
     assert costmap["ros__parameters"]["people_layer"]["people"]["topic"].strip("/") in published
+
+
+def test_the_costmap_notices_a_silent_detector_and_caps_no_height():
+    costmap = yaml.safe_load((ROOT / "config" / "nav2_costmap.yaml").read_text())["local_costmap"]["local_costmap"]
+    layer = costmap["ros__parameters"]["people_layer"]
+    assert 0 < layer["people"]["expected_update_rate"] <= 1
+    assert layer["max_obstacle_height"] >= layer["people"]["max_obstacle_height"] > 2
+
+
+def test_no_preset_or_advice_rescales_a_drivers_millimetres():
+    rows = [
+        line for line in (ROOT / "docs" / "cameras.md").read_text().splitlines() if line.startswith("| `realsense`")
+    ]
+    assert rows and not any("depth_scale" in text for text in [*rows, *map(Path.read_text, ROOT.glob("config/*/*"))])
 
 
 def test_the_manual_lists_every_parameter_topic_and_preset():

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-from ros_support import FRAME_ID, LATCHED, assert_same, installed
-from scipy.spatial.transform import Rotation
+from ros_support import LATCHED, assert_same, installed, transform, xyz
 
+from depth_body_detector import Pipeline
 from depth_body_detector.io.bags.writer import write_bag
 from depth_body_detector.io.messages.types import header, message
-from depth_body_detector.ros.diagnostics import ERROR
+from depth_body_detector.ros.diagnostics import ERROR, OK, WARN
+from depth_body_detector.ros.placement import X_FORWARD, transformed
 from depth_body_detector.ros.publishers import OUTPUTS
 
 pytest.importorskip("tf2_ros", reason="needs tf2_ros, which comes only with an installed ROS")
@@ -15,21 +16,8 @@ TFMessage = pytest.importorskip("tf2_msgs.msg").TFMessage
 KINDS = {output.topic: output.kind for output in OUTPUTS}
 
 
-def transform(pose, seconds, parent="odom", child=FRAME_ID):
-    from geometry_msgs.msg import TransformStamped
-    from rclpy.time import Time
-
-    stamped = TransformStamped(child_frame_id=child)
-    stamped.header.frame_id, stamped.header.stamp = parent, Time(seconds=seconds).to_msg()
-    shift, turn = stamped.transform.translation, stamped.transform.rotation
-    shift.x, shift.y, shift.z = pose[:3, 3].tolist()
-    turn.x, turn.y, turn.z, turn.w = Rotation.from_matrix(pose[:3, :3]).as_quat().tolist()
-    return TFMessage(transforms=[stamped])
-
-
 def places(array):
-    points = [found.bbox.center.position for found in array.detections]
-    return np.array([[point.x, point.y, point.z] for point in points])
+    return np.array([xyz(found.results[0].pose.pose.position) for found in array.detections])
 
 
 def moved(pose, forward):
@@ -105,3 +93,52 @@ def test_the_player_plays_a_bags_transforms(robot, scene, expected, tmp_path):
     )
     robot.wait(lambda: len(heard) == 10)
     np.testing.assert_allclose(places(heard[-1]), np.add(expected.positions, (10, 0, 0)), atol=1e-6)
+
+
+def mount(robot, scene, pose, topic, parent="odom", **parameters):
+    """Start the node on a camera that stands still, and give the first message of `topic`."""
+    robot.advertise("/tf_static", TFMessage, LATCHED, matched=False).publish(transform(pose, 0, parent, robot.frame_id))
+    robot.start(**parameters)
+    robot.connect(scene)
+    heard = robot.listen(topic, KINDS[topic])
+    robot.status()
+    robot.ask(scene.depth)
+    return robot.wait(lambda: heard)[0]
+
+
+def test_gazebos_x_forward_frame_puts_people_ahead_and_not_overhead(robot, scene, expected):
+    robot.frame_id = "robot/base_link/rgbd_camera"
+    array = mount(robot, scene, scene.pose @ X_FORWARD.T, "detections_3d", target_frame="odom")
+    np.testing.assert_allclose(places(array), transformed(scene.pose, expected.positions), atol=1e-6)
+    np.testing.assert_allclose(places(robot.answers[0]), transformed(X_FORWARD, expected.positions), atol=1e-6)
+    robot.status("has x forward", "frame_axes:=", level=OK)
+
+
+def test_an_optical_frame_that_looks_straight_up_is_questioned(robot, scene):
+    mount(robot, scene, moved(np.eye(4), 1.0), "detections_3d", target_frame="odom")
+    robot.status("straight up", "frame_axes:=", level=WARN)
+
+
+@pytest.mark.parametrize(
+    ("parent", "target", "is_upright"),
+    [
+        ("odom", "", True),
+        ("base_link", "", True),
+        ("arm", "", False),
+        ("hall", "hall", True),
+        ("colour_optical", "colour_optical", False),
+    ],
+)
+def test_gravity_comes_from_a_frame_whose_z_is_up(robot, scene, expected, monkeypatch, parent, target, is_upright):
+    poses, process = [], Pipeline.process
+    monkeypatch.setattr(Pipeline, "process", lambda *given, **more: poses.append(given[4]) or process(*given, **more))
+    array = mount(robot, scene, scene.pose, "detections_3d", parent, target_frame=target)
+    assert np.allclose(poses[0], scene.pose) if is_upright else poses[0] is None
+    assert array.header.frame_id == (target or robot.frame_id)
+    truth = transformed(scene.pose, expected.positions) if target else expected.positions
+    np.testing.assert_allclose(places(array), truth, atol=1e-6)
+
+
+def test_tracks_come_back_from_the_fixed_frame_to_the_cameras(robot, scene, first_frame):
+    bodies = [marker for marker in mount(robot, scene, scene.pose, "markers").markers if marker.ns == "body"]
+    np.testing.assert_allclose([xyz(body.pose.position) for body in bodies], first_frame[1].positions, atol=0.1)

@@ -16,8 +16,9 @@ from depth_body_detector.io.calibration import calibration_of, calibration_text
 from depth_body_detector.io.messages.detections import people_in
 from depth_body_detector.io.messages.image import stamp_ns
 from depth_body_detector.ros import node as node_module
-from depth_body_detector.ros.conversions.images import POINT_FIELDS
+from depth_body_detector.ros.conversions.clouds import POINT_FIELDS
 from depth_body_detector.ros.diagnostics import ERROR, OK
+from depth_body_detector.ros.frame_queue import GapCounter
 
 messages = pytest.importorskip("sensor_msgs.msg")
 
@@ -258,6 +259,47 @@ def test_nobody_is_an_empty_array_and_a_blind_camera_is_not(robot, scene, capfd)
     assert not robot.answers and "[WARN]" in capfd.readouterr().err
     assert [robot.ask(wall).detections for _ in range(3)] == [[], [], []]
     robot.status("detecting", level=OK)
+
+
+def test_a_mostly_covered_lens_cannot_tell_and_says_why(robot, scene):
+    covered = np.zeros_like(scene.depth)
+    covered[:12] = 4000
+    robot.start()
+    robot.connect(scene)
+    robot.send(covered)
+    robot.status("cannot tell", "covered", level=ERROR)
+    assert not robot.answers
+
+
+def test_a_frozen_stream_is_an_error_until_it_moves(robot, walk, scene, monkeypatch):
+    monkeypatch.setattr("depth_body_detector.checks.freeze.PATIENCE", 0.2)
+    robot.start()
+    robot.connect(scene)
+    for _ in range(5):
+        robot.ask(scene.depth, step=0)
+        robot.pause(0.1)
+    robot.status("same image with the same stamp", level=ERROR)
+    robot.ask(walk[1].depth)
+    robot.status("detecting", level=OK)
+
+
+def test_advice_on_fast_dds_is_given_only_under_fast_dds(robot, monkeypatch):
+    monkeypatch.setattr(node_module, "SILENCE", 0.3)
+    robot.advertise(qos=BEST_EFFORT, matched=False)
+    robot.start()
+    assert ("fastdds.xml" in robot.status("stalled").message) == node_module.uses_fast_dds()
+    monkeypatch.setattr(node_module, "uses_fast_dds", lambda: False)
+    robot.status()
+    assert "fastdds.xml" not in robot.status("stalled").message
+
+
+@pytest.mark.parametrize("numbered", [True, False], ids=["sequence numbers", "stamps alone"])
+def test_lost_frames_are_counted_with_any_middleware(numbered):
+    gaps, jitter = GapCounter(), np.random.default_rng(0).uniform(-0.1, 0.1, 200)
+    kept = [number for number in range(1, 200) if number % 20 not in (9, 13, 14)]
+    missed = [gaps.missed(number if numbered else None, round((number + jitter[number]) * 33e6)) for number in kept]
+    assert sum(missed) == 199 - len(kept)
+    assert gaps.missed(None, 10**12) == gaps.missed(None, 0) == 0  # a pause, and a bag that loops
 
 
 def test_detection_resumes_when_the_driver_restarts_with_other_qos(robot, scene, expected):

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import Array
 from ...detections import Detections
 from ...errors import InputError
 from ...tracking import NO_TRACK
 from .factory import message_class
 
 CLASS_ID = "person"
+UNKNOWN = 1e6  # the variance of what is not estimated
 
 
 def detections_message(header: Any, people: Detections) -> Any:
@@ -25,7 +27,19 @@ def detections_message(header: Any, people: Detections) -> Any:
         box.center.position.x, box.center.position.y = (left + right) / 2, (top + bottom) / 2
         box.size_x, box.size_y = float(right - left), float(bottom - top)
         array.detections.append(detection)
+    if people.covariances is not None:
+        for detection, covariance in zip(array.detections, pose_covariances(people.covariances), strict=True):
+            detection.results[0].pose.covariance = covariance
     return array
+
+
+def pose_covariances(linear: Array, angular: Array | float = UNKNOWN) -> Array:
+    """(N, 36) from (N, 3, 3), and the variance about each axis: one for all, or (N,)."""
+    covariances = np.zeros((len(linear), 6, 6))
+    covariances[:, :3, :3] = linear
+    flat = covariances.reshape(-1, 36)
+    flat.T[21::7] = angular
+    return flat
 
 
 def hypothesis(header: Any, score: float, position: list[float]) -> Any:

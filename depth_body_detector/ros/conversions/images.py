@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from copy import copy
 
 import cv2
 import numpy as np
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from std_msgs.msg import Header
 
 from ...arrays import Array
 from ...camera import ray_image
 from ...depth import readings
 from ...drawing import draw
-from ...io.messages.factory import byte_field
 from ...io.messages.image import image_message, info_message
+from ..placement import IDENTITY, transformed
 from ..result import Result
+from .clouds import cloud_message
 
-POINT_FIELDS = [
-    PointField(name=name, offset=4 * index, datatype=PointField.FLOAT32, count=1) for index, name in enumerate("xyz")
-]
 POINT_SPACING = 0.02  # metres; finer than any costmap, and a near person is not 100,000 points
 MARGIN = 0.08  # metres taken out around a body, where hands and mixed pixels lie
+
+Region = tuple[slice, slice]
 
 
 def debug_image(result: Result) -> Image:
@@ -30,36 +32,38 @@ def debug_image(result: Result) -> Image:
 def mask_image(result: Result) -> Image:
     """0 for the background, and else 1 + the person's index in `detections`."""
     labels = np.zeros(result.image.shape, np.uint8)
-    for index, mask in enumerate(_masks(result)[:255]):
-        labels[mask] = index + 1
+    for label, (mask, region, _, _) in zip(range(1, 256), _bodies(result), strict=False):
+        labels[region] |= mask[region].view(np.uint8) * np.uint8(label)
     return image_message(result.header, labels)
 
 
 def people_points(result: Result) -> PointCloud2:
-    """In the optical frame, since a costmap takes the sensor's origin from the cloud's frame."""
+    """In the camera's frame, since a costmap takes the sensor's origin from the cloud's frame."""
     assert result.camera is not None
     rays, parts = ray_image(result.camera, result.image.shape), [np.zeros((0, 3), np.float32)]
-    for mask, distance in zip(_masks(result), result.people.positions[:, 2], strict=True):
-        stride = max(int(POINT_SPACING * result.camera.fx / distance), 1)
-        rows, columns = np.multiply(np.nonzero(mask[::stride, ::stride]), stride)
-        directions = np.column_stack([rays[rows, columns], np.ones(len(rows), np.float32)])
+    for mask, (rows, columns), pixels_a_metre, _ in _bodies(result):
+        stride = max(int(POINT_SPACING * pixels_a_metre), 1)
+        grid = np.s_[rows.start : rows.stop : stride, columns.start : columns.stop : stride]
+        chosen = np.ascontiguousarray(mask[grid])
+        depths = readings(result.image[grid][chosen], result.settings.depth_scale)
+        points = np.ones((len(depths), 3), np.float32)
+        points[:, :2] = rays[grid].reshape(-1, 2).compress(chosen.ravel(), axis=0)
         if result.settings.radial:
-            directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        parts.append(directions * readings(result.image[rows, columns], result.settings.depth_scale)[:, None])
+            depths /= np.linalg.norm(points, axis=1)
+        parts.append(points * depths[:, None])
     points = np.concatenate(parts)
-    cloud = PointCloud2(header=result.header, height=1, width=len(points), fields=POINT_FIELDS, is_dense=True)
-    cloud.point_step, cloud.row_step, cloud.data = 12, points.nbytes, byte_field(points)
-    return cloud
+    stamp = result.placement.header.stamp if result.placement else result.header.stamp
+    header = Header(stamp=stamp, frame_id=result.header.frame_id)
+    return cloud_message(header, points if result.to_sensor is IDENTITY else transformed(result.to_sensor, points))
 
 
 def depth_without_people(result: Result) -> Image:
     """People become invalid (REP 117 and 118), which a mapper reads as unknown, never as free."""
-    assert result.camera is not None
     depth = result.image.copy()
-    for mask, distance in zip(_masks(result), result.people.positions[:, 2], strict=True):
-        reach = min(round(MARGIN * result.camera.fx / distance), max(depth.shape) // 8)
-        grown = cv2.dilate(np.ascontiguousarray(mask).view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8))
-        depth[grown.view(bool)] = np.nan if depth.dtype.kind == "f" else 0
+    for mask, region, _, margin in _bodies(result):
+        kernel = np.ones((2 * margin + 1,) * 2, np.uint8)
+        grown = cv2.dilate(np.ascontiguousarray(mask[region]).view(np.uint8), kernel)
+        np.copyto(depth[region], np.nan if depth.dtype.kind == "f" else 0, "unsafe", where=grown.view(bool))
     return image_message(result.header, depth)
 
 
@@ -73,6 +77,13 @@ def camera_info(result: Result) -> CameraInfo:
     return info
 
 
-def _masks(result: Result) -> Array:
-    assert result.people.masks is not None
-    return result.people.masks
+def _bodies(result: Result) -> Iterator[tuple[Array, Region, float, int]]:
+    """Each mask, the region of its box and a margin, its pixels a metre, and that margin in pixels."""
+    people = result.people
+    assert result.camera is not None and people.masks is not None
+    for mask, box, distance in zip(people.masks, people.boxes.tolist(), people.positions[:, 2].tolist(), strict=True):
+        pixels_a_metre, (left, top, right, bottom) = result.camera.fx / distance, map(round, box)
+        margin = min(round(MARGIN * pixels_a_metre), max(mask.shape) // 8)
+        reach = margin + 1
+        region = np.s_[max(top - reach, 0) : bottom + reach, max(left - reach, 0) : right + reach]
+        yield mask, region, pixels_a_metre, margin

@@ -27,6 +27,7 @@ from ...io.bags.writer import FRAME_ID
 from ...io.frames import RecordedFrame, Recording
 from ...io.messages.image import image_message, info_message, stamp_ns
 from ...io.messages.types import ros1_types, ros2_types
+from ..advice import as_arguments
 
 STILLS_INTERVAL = 100_000_000  # nanoseconds between images that have no stamps
 START_TIMEOUT = 30.0  # seconds for the node to start
@@ -40,9 +41,16 @@ class Player(Node):
     A `rate` of 0 sends each frame after the last one's result, so that none is dropped however slow the machine.
     """
 
-    def __init__(self, stop: threading.Event, rate: float, clock: bool = True, **options: Any) -> None:
+    def __init__(
+        self,
+        stop: threading.Event,
+        rate: float,
+        clock: bool = True,
+        spellings: dict[str, str] | None = None,
+        **options: Any,
+    ) -> None:
         super().__init__("player", **options)
-        self._stop, self._rate = stop, rate
+        self._stop, self._rate, self._spellings = stop, rate, spellings
         self.played = self.processed = self.unreadable = 0
         self.on_result: Callable[[Array, Detection2DArray], None] | None = None
         self._images = self.create_publisher(Image, "depth/image", 10)
@@ -87,7 +95,7 @@ class Player(Node):
             image, camera = frame.load()
         except InputError as error:
             self.unreadable += 1
-            self.get_logger().error(str(error), throttle_duration_sec=5.0)
+            self.get_logger().error(as_arguments(str(error), self._spellings), throttle_duration_sec=5.0)
             return
         stamp = time_ns if frame.stamp_ns is None else frame.stamp_ns
         header = Header(stamp=Time(nanoseconds=stamp).to_msg(), frame_id=frame.frame_id or FRAME_ID)
