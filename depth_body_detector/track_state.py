@@ -31,7 +31,7 @@ class Motion:
     jitter: float = 0.12  # metres; the deviation of a measured position
     centre_jitter: float = 0.05  # that of the body's centre, which takes its place where there is a floor
     truncated_jitter: float = 0.12  # more of either, when a side of the view cuts the body
-    agility: float = 0.3  # m²/s³; the density of random acceleration
+    agility: float = 0.22  # m²/s³; the density of random acceleration
     speed: float = 1.2  # m/s; the deviation of a newcomer's unknown velocity
     height_weight: float = 0.2  # a position moves up and down with what is hidden of the body, so that counts less
     slack: float = 0.1  # metres of deviation more in data association, for the jumps of a half-hidden body

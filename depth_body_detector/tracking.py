@@ -97,7 +97,7 @@ class Tracker:
             return []
         expectations = []
         for track in self._tracks:
-            if track.id != NO_TRACK and track.unseen < EXPECTED_FOR:
+            if track.unseen < EXPECTED_FOR:
                 people, index, pose_then = track.detection
                 seen_at = people.positions[index]
                 moved = combine(1, combine(1, track.position, elapsed, track.velocity), -1, track.last.place)

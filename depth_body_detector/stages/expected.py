@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from ..tracking import Expectation
 
 NEAREST = 0.2  # metres
-COVERED = (0.3, 0.6, 0.35)  # metres across, down and in depth within which a window serves a person already
+COVERED = 0.8  # the IoU from which a proposal's window serves for an expected one,
+SAME_DISTANCE = 0.35  # at a distance within this many metres
 
 
 def with_expected(model: Model, frame: Frame, windows: Windows, expected: Sequence[Expectation]) -> Windows:
@@ -24,26 +25,51 @@ def with_expected(model: Model, frame: Frame, windows: Windows, expected: Sequen
     expected = [person for person in expected if person.position[2] > NEAREST]
     if not expected:
         return windows
-    positions = np.array([person.position for person in expected])
-    pixels = frame.upright_pixels(positions)
-    present, (rows, columns) = list(zip(windows.centres.tolist(), windows.distances.tolist(), strict=True)), frame.shape
-    missing = []
-    for index, ((x, y), z) in enumerate(zip(pixels.tolist(), positions[:, 2].tolist(), strict=True)):
-        across, down = COVERED[0] * frame.camera.fx / z, COVERED[1] * frame.camera.fy / z
-        if (0 < x < columns and 0 < y < rows) and not any(
-            abs(column - x) < across and abs(row - y) < down and abs(distance - z) < COVERED[2]
-            for (column, row), distance in present
-        ):
-            missing.append(index)
+    points = np.array([(person.seen_at, person.position) for person in expected]).reshape(-1, 3)
+    pixels, depths = frame.upright_pixels(points).tolist(), points[:, 2].tolist()
+    boxes = np.array([person.box for person in expected])
+    (rows, columns), moved = frame.shape, []
+    for index, (left, top, right, bottom) in enumerate((frame.upright_boxes(boxes) if frame.turns else boxes).tolist()):
+        (old_x, old_y), (x, y) = pixels[2 * index : 2 * index + 2]
+        depth = depths[2 * index + 1]
+        zoom = depths[2 * index] / depth
+        if 0 < x < columns and 0 < y < rows:
+            moved.append(
+                [
+                    x + (left - old_x) * zoom,
+                    y + (top - old_y) * zoom,
+                    x + (right - old_x) * zoom,
+                    y + (bottom - old_y) * zoom,
+                    depth,
+                ]
+            )
+    if not moved:
+        return windows
+    table = np.array(moved)
+    boxes, distances = inside(frame, table[:, :4]), table[:, 4]
+    if model.gate:  # the classifier behind a gate takes windows that are fitted to a box
+        added = fitted_windows(frame, boxes, distances)
+    else:
+        added = model.windows(frame, (boxes[:, :2] + boxes[:, 2:]) / 2, distances)
+    present = _rows(windows)
+    missing = [
+        index for index, window in enumerate(_rows(added)) if not any(_serves(other, window) for other in present)
+    ]
     if not missing:
         return windows
+    return Windows(*(np.concatenate([column, getattr(added, name)[missing]]) for name, column in vars(windows).items()))
 
-    pixels, distances = pixels[missing], positions[missing, 2]
-    if model.gate:  # the classifier behind a gate takes windows that are fitted to a box
-        seen_at = np.array([expected[index].seen_at for index in missing])
-        boxes = frame.upright_boxes(np.array([expected[index].box for index in missing]))
-        around = (boxes - np.tile(frame.upright_pixels(seen_at), 2)) * (seen_at[:, 2] / distances)[:, None]
-        added = fitted_windows(frame, inside(frame, np.tile(pixels, 2) + around), distances)
-    else:
-        added = model.windows(frame, pixels, distances)
-    return Windows(*(np.concatenate([column, getattr(added, name)]) for name, column in vars(windows).items()))
+
+def _rows(windows: Windows) -> list[tuple[list[float], list[float], float]]:
+    return list(zip(windows.centres.tolist(), windows.sizes.tolist(), windows.distances.tolist(), strict=True))
+
+
+def _serves(first: tuple[list[float], list[float], float], second: tuple[list[float], list[float], float]) -> bool:
+    ((x, y), (width, height), distance), ((other_x, other_y), (other_width, other_height), other_distance) = (
+        first,
+        second,
+    )
+    shared_width = min(width, other_width, (width + other_width) / 2 - abs(x - other_x))
+    shared = max(shared_width, 0) * min(height, other_height, (height + other_height) / 2 - abs(y - other_y))
+    union = width * height + other_width * other_height - shared
+    return shared > COVERED * union and abs(distance - other_distance) < SAME_DISTANCE
