@@ -10,18 +10,21 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from io_support import PROGRAM, contents, image, lines_of, png, scene, stamp, still, write_ros2
+from io_support import PROGRAM, TOPIC, contents, image, lines_of, png, scene, stamp, still, write_ros2
 
 from depth_body_detector import Pipeline
 from depth_body_detector.batch.runner import run_all
 from depth_body_detector.batch.status import JobStatus
+from depth_body_detector.checks.findings import Finding
 from depth_body_detector.cli.main import COMMANDS
 from depth_body_detector.io.bags.reader import Bag
 from depth_body_detector.io.coco import read_labelled_set
 from depth_body_detector.io.depth_files import read_depth
 from depth_body_detector.io.messages.image import stamp_ns
+from depth_body_detector.io.messages.types import header, message
 from depth_body_detector.io.options import BatchSettings, ReadingSettings
-from depth_body_detector.io.recordings import Source
+from depth_body_detector.io.recordings import Source, open_recording
+from depth_body_detector.io.results import COLUMNS, read_results
 from depth_body_detector.settings import Settings
 
 DEPTH, CAMERA, PEOPLE = scene()
@@ -222,3 +225,59 @@ def test_benchmark_reports_every_stage(command, bag, inputs, columns):
     for stage in ("candidates", "classifier", "suppression", "tracking"):
         assert stage in timings[columns[0]]["stages_ms"]
         assert stage in command.out
+
+
+def test_result_files_hold_what_the_pipeline_gives(command, bag):
+    lines, pipeline = command.detect(bag, "--keypoints", "--out=out.jsonl", "--pictures=a"), Pipeline.load()
+    assert not lines
+    for result in read_results("out.jsonl"):
+        people = pipeline.process(DEPTH, CAMERA, result.stamp_ns / 1e9, keypoints=True)
+        assert result.people.postures.tolist() == people.postures.tolist()
+        for name, *_ in COLUMNS.values():
+            read = getattr(result.people, name)  # a column of nulls is read as none
+            np.testing.assert_allclose(getattr(people, name), np.nan if read is None else read, atol=1e-3, err_msg=name)
+    [person, *_] = command.detect(bag, "--pictures=b")[-1]["people"]
+    assert "keypoints" not in person
+    assert person["nearest"][2] < person["position"][2]
+    assert np.abs(person["velocity"]).max() < 0.05
+    assert (cv2.imread("a/000000_people.png") != cv2.imread("b/000000_people.png")).any(axis=2).sum() > 100
+
+
+def test_a_model_without_keypoints_says_so_once(command, bags):
+    old = Path(__file__).parent / "fixtures/model"
+    command.fails("detect", bags, "--keypoints", "--model", old, saying=[old, "keypoints"])
+    assert command.err.count("error:") == 1
+
+
+def test_a_finding_is_printed_once_with_its_flag(command, bag, monkeypatch):
+    found = {"depth_scale": Finding("info", "the unit is 0.2 mm; set `depth_scale`")}
+    monkeypatch.setattr(Pipeline, "findings", found)
+    command.detect(bag)
+    assert [line for line in command.err.splitlines() if "unit" in line] == [
+        f"note: run: {TOPIC}, frame 0: the unit is 0.2 mm; set --depth-scale"
+    ]
+
+
+def test_a_bags_transforms_give_velocities_in_the_fixed_frame(command):
+    def link(parent, child, at, shift, turn=(0, 0, 0, 1)):
+        transform = message("geometry_msgs/Transform", message("geometry_msgs/Vector3", *shift))
+        transform.rotation = message("geometry_msgs/Quaternion", *turn)
+        return message(
+            "tf2_msgs/TFMessage", [message("geometry_msgs/TransformStamped", header(at, parent), child, transform)]
+        )
+
+    mount = link("base", "optical", 0, (0.2, 0, 1), (-0.5, 0.5, -0.5, 0.5))
+    # The robot drives at 0.9 m/s; q and -q take turns.
+    drive = [link("odom", "base", stamp(n), (0.03 * n, 0, 0), (0, 0, 0, (-1) ** n)) for n in range(0, 22, 3)]
+    write_ros2(
+        Path("run"),
+        [*still(20), (TOPIC, image(DEPTH, at=stamp(40))), ("/tf_static", mount), *(("/tf", it) for it in drive)],
+    )
+    with open_recording("run", ReadingSettings(target_frame="odom")) as recording:
+        pose = list(recording)[4].pose
+    np.testing.assert_allclose(pose, [[0, 0, 1, 0.32], [-1, 0, 0, 0], [0, -1, 0, 1], [0, 0, 0, 1]], atol=1e-6)
+    *_, driving, late = command.detect("run", "--target-frame=odom")
+    np.testing.assert_allclose(driving["people"][0]["velocity"], (0.9, 0, 0), atol=0.15)
+    assert late["people"][0]["velocity"] is None
+    assert "no transform to --target-frame" in command.err
+    command.fails("detect", "run", "--target-frame=map", saying=["'optical'", "'map'", "base, odom"])

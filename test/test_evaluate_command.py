@@ -14,11 +14,14 @@ from rosbags import rosbag1
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from depth_body_detector import Detector, Pipeline
+from depth_body_detector.evaluation import mistakes
 from depth_body_detector.evaluation.candidate_recall import covered_labels
+from depth_body_detector.evaluation.job import LabelledFrame, Prediction
+from depth_body_detector.evaluation.summary import Scoring
 from depth_body_detector.frame import Frame
 from depth_body_detector.io.bags.writer import write_bag
 from depth_body_detector.io.coco_writer import write_labelled_set
-from depth_body_detector.io.labels import Label, as_detections
+from depth_body_detector.io.labels import Label, as_detections, labels_from
 from depth_body_detector.manifest import SHIPPED
 
 DEPTH, CAMERA, PEOPLE = scene()
@@ -287,3 +290,56 @@ def test_the_report_in_a_browser(command, labelled, tmp_path):
     assert len(seen["widths"]) == 4  # two plots, and the miss of each model
     assert all(seen["widths"])
     assert HOSTILE in b64decode(seen["text"]).decode("latin-1")
+
+
+def test_identities_of_a_recorded_topic(command):
+    with write_bag(Path("run")) as writer:
+        for index in range(10):
+            writer.add_labels(stamp(index), [replace(NEAR, track_id=1), replace(FAR, track_id=2)])
+            found = [replace(NEAR, track_id=7 if index < 6 else 9), replace(FAR, track_id=8)]
+            writer.add_people(stamp(index), as_detections(found), "/other")
+    summary = sole(command.evaluate("run", "--detections=/other", "--require=idf1>=0.8", "--require=id_switches<=1"))
+    assert (summary["idf1"], summary["id_switches"], summary["by"]["scene"]["run"]["idf1"]) == (0.8, 1, 0.8)
+
+
+def test_a_model_is_tracked_through_the_frames_between_labels_as_by_detect(command, monkeypatch):
+    labels = replace(PEOPLE, track_ids=np.arange(len(PEOPLE)))
+    write_ros2(Path("run"), [*still(9), *(("/gt", boxes_message(stamp(index), labels)) for index in (5, 7))])
+    command.detect("run", "--out=found.jsonl")
+    times, process = [], Pipeline.process
+    monkeypatch.setattr(Pipeline, "process", lambda *given, **named: times.append(given[3]) or process(*given, **named))
+    model, recorded = command.evaluate("run", "--model=default", "--detections=found.jsonl")["detectors"].values()
+    assert times == [stamp(index) / 1e9 for index in range(8)]
+    assert (model["idf1"], model["id_switches"]) == (recorded["idf1"], recorded["id_switches"]) == (1, 0)
+
+
+def test_skeletons_are_scored_where_the_labels_have_them(command):
+    people = Detector.load().detect(DEPTH, CAMERA, keypoints=True)
+    labels = [
+        replace(label, joints=(joints + (0, 0.1, 0)).tolist(), facing=(-facing).tolist())
+        for label, joints, facing in zip(labels_from(people), people.joints, people.facing, strict=True)
+    ]
+    labels[0] = replace(labels[0], posture="sitting" if labels[0].posture == "lying" else "lying")
+    with write_labelled_set(Path("set"), "test") as writer:
+        writer.add("a.png", DEPTH, CAMERA, labels)
+    command.detect("set", "--keypoints", "--out=found.jsonl")
+    expected = {
+        "keypoint_ap": 1,
+        "joint_error_m": 0.1,
+        "facing_error_deg": 180,
+        "posture_accuracy": 1 - 1 / len(people),
+    }
+    for summary in command.evaluate("set", "--model=default", "--detections=found.jsonl")["detectors"].values():
+        assert {name: summary[name] for name in expected} == pytest.approx(expected, rel=0.01)
+
+
+@pytest.mark.parametrize("with_ids", [False, True])
+def test_the_worst_mistakes_show_each_person_and_object_once(with_ids):
+    frames = []
+    for index in range(30):
+        walker = replace(NEAR, box=tuple(np.add(NEAR.box, (3 * index, 0) * 2)), track_id=1 if with_ids else None)
+        labels = [walker, *([replace(FAR, track_id=2 if with_ids else None)] if index == 20 else [])]
+        frames.append(LabelledFrame(index, "", "hall", index * 10**9, labels, [Prediction(as_detections([GHOST]))]))
+    scoring = Scoring(frames, 0, 0.5)
+    assert [it.frames for it in mistakes.worst(mistakes.misses(scoring), scoring)] == [30, 1]
+    assert [it.frames for it in mistakes.worst(mistakes.false_positives(scoring), scoring)] == [30]

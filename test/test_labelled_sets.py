@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from depth_body_detector.io.recordings import open_recording
 DEPTH = np.full((24, 32), 2500, np.uint16)
 CAMERA = Camera(30, 31, 15.5, 11.5, (0.1, 0, 0, 0))
 PERSON = Label((1, 2, 11.5, 22), False, (0.1, 0.2, 2.5), 2.5, 7, "child", "lying", 0.5, True, 1)
+PERSON = replace(PERSON, keypoints=((0, 0, 0), *[(3.25, 4, 2)] * 16), joints=((0.5, 1, 2),) * 17, facing=(0, 0, -1))
 
 
 def coco(image=(), annotation=(), **top):
@@ -86,6 +88,10 @@ def test_exports_of_annotation_tools_read_back(folder, document, encoding):
     assert (image.path, image.labels) == (folder / "a.png", [Label((1, 2, 11, 22))])
     with open_recording(folder / "labels.json") as recording:
         assert next(iter(recording)).load()[1] == CAMERA  # from the set's camera_info.yaml
+
+
+def test_an_ignored_region_of_no_size_is_left_out(folder):
+    assert read(folder, coco({}, {"bbox": [0, 0, 0, 0], "iscrowd": 1}))[0].labels == []
 
 
 def test_other_categories_are_left_out(folder):

@@ -1,12 +1,11 @@
-import importlib.util
 import json
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from io_support import Command
 
 from depth_body_detector.evaluation.identity import IdentityCounts, count_identities
 from depth_body_detector.evaluation.metrics import FALSE_POSITIVE, IGNORED, Ranking, coco_ious, match, score
@@ -31,7 +30,7 @@ def test_each_person_is_found_once_and_ignored_regions_absorb():
     assert found.labels[0].tolist() == [0, FALSE_POSITIVE, IGNORED, FALSE_POSITIVE]
 
 
-def test_figures_worked_out_by_hand():
+def test_metrics_worked_out_by_hand():
     metrics = score([match([A, FAR, B], [0.9, 0.8, 0.7], [A, B]), match([], [], [A, B])])
     assert metrics.ap50 == pytest.approx((26 + 25 * 2 / 3) / 101)
     assert (metrics.miss_at(0.1), metrics.miss_at(0.5)) == (0.75, 0.5)
@@ -39,7 +38,7 @@ def test_figures_worked_out_by_hand():
     assert metrics.at(0.8) == {"precision": 0.5, "recall": 0.25, "fppi": 0.5}
 
 
-def test_without_people_only_false_alarms_are_measured():
+def test_without_people_only_false_positives_are_measured():
     metrics = score([match([A], [0.9], []), match([], [], [])])
     assert metrics.at(0.5)["fppi"] == 0.5
     assert all(map(math.isnan, [metrics.ap50, metrics.miss_at(0.1), metrics.log_average_miss]))
@@ -55,33 +54,38 @@ def test_repeating_a_frame_equals_listing_it_again(seed):
         assert getattr(weighted, name) == pytest.approx(getattr(listed, name), nan_ok=True)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_evaluate_equals_the_independent_scorer(shared, tmp_path, capsys, seed):
-    pytest.importorskip("pycocotools")
-    specification = importlib.util.spec_from_file_location("score", shared / "bench/score.py")
-    scorer = importlib.util.module_from_spec(specification)
-    specification.loader.exec_module(scorer)
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("kind", "prefix"), [("bbox", ""), ("keypoints", "keypoint_")])
+def test_evaluate_equals_pycocotools(command, seed, kind, prefix):
+    coco, cocoeval = (pytest.importorskip(f"pycocotools.{name}") for name in ("coco", "cocoeval"))
+    random = np.random.default_rng(seed)
 
-    def entry(number, box):
-        return {"image_id": number, "category_id": 1, "bbox": [*box[:2].tolist(), *(box[2:] - box[:2]).tolist()]}
+    def entry(number, box, shown=1.0):
+        points = box[:2] + (box[2:] - box[:2]) * np.linspace(0, 1, 17)[:, None]
+        keypoints = np.column_stack([points, 2 * (random.random(17) < shown)]).ravel().tolist()
+        extent = {"bbox": [*box[:2].tolist(), *(box[2:] - box[:2]).tolist()], "area": 0.6 * np.prod(box[2:] - box[:2])}
+        counts = {"image_id": number, "category_id": 1, "num_keypoints": sum(flag > 0 for flag in keypoints[2::3])}
+        return {**counts, **extent, "keypoints": keypoints}
 
-    images, annotations, detections = [], [], []
+    images, labels, detections = [], [], []
     for number, (boxes, scores, truth, ignored) in enumerate(random_frames(seed), 1):
         images.append({"id": number, "file_name": f"{number}.png", "scene": "ab"[number % 2]})
-        annotations += [entry(number, box) | {"iscrowd": int(flag)} for box, flag in zip(truth, ignored, strict=True)]
+        for box, flag in zip(truth, ignored.tolist(), strict=True):
+            labels.append(entry(number, box, 0 if flag else 0.7) | {"iscrowd": int(flag), "id": len(labels) + 1})
         detections += [entry(number, box) | {"score": value} for box, value in zip(boxes, scores, strict=True)]
-    coco = {"images": images, "annotations": annotations, "categories": [{"id": 1, "name": "person"}]}
-    (tmp_path / "annotations.json").write_text(json.dumps(coco))
-    (tmp_path / "found.json").write_text(json.dumps(detections))
+    document = {"info": {}, "images": images, "annotations": labels, "categories": [{"id": 1, "name": "person"}]}
+    Path("labels.json").write_text(json.dumps(document))
+    Path("found.json").write_text(json.dumps(detections))
+    [ours] = command.evaluate("labels.json", "--detections=found.json", "--bootstrap=0")["detectors"].values()
 
-    results = Command(capsys).evaluate(
-        tmp_path, "--detections", tmp_path / "found.json", "--min-score=0.5", "--bootstrap=0"
-    )
-    [ours] = results["detectors"].values()
+    truth = coco.COCO("labels.json")
     for scene, metrics in [(None, ours), *ours["by"]["scene"].items()]:
-        for name, expected in scorer.score(tmp_path, detections, 0.5, scene).items():
-            if not (scene and name == "ap"):
-                assert metrics[name] == pytest.approx(expected, abs=1e-9), name
+        theirs = cocoeval.COCOeval(truth, truth.loadRes("found.json"), kind)
+        theirs.params.imgIds = [image["id"] for image in images if scene in (None, image["scene"])]
+        for step in (theirs.evaluate, theirs.accumulate, theirs.summarize):
+            step()
+        assert 0.1 < metrics[f"{prefix}ap50"] == pytest.approx(theirs.stats[1], abs=1e-9)
+        assert scene or metrics[f"{prefix}ap"] == pytest.approx(theirs.stats[0], abs=1e-9)
 
 
 def test_identities_worked_out_by_hand():

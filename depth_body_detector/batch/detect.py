@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
@@ -20,7 +19,7 @@ from ..io.bags.writer import DETECTION_BAG, DETECTIONS_TOPIC, FRAME_ID, write_ba
 from ..io.coco import PROPOSALS
 from ..io.coco_writer import LABELLED_SET, write_labelled_set
 from ..io.frames import RecordedFrame
-from ..io.labels import Label
+from ..io.labels import labels_from
 from ..io.messages.detections import detections_message
 from ..io.messages.types import header
 from ..io.options import ReadingSettings
@@ -29,6 +28,7 @@ from ..io.recordings import Source, open_recording
 from ..io.results import FrameResult
 from ..io.video import VIDEO, write_video
 from ..outputs import Kind
+from ..pipeline import Pipeline
 from ..settings import Settings
 from .replay import Replay, files_behind
 from .status import JobStatus
@@ -57,6 +57,7 @@ class DetectJob:
     settings: Settings
     reading: ReadingSettings
     extras: Extras
+    keypoints: bool = False
 
     def reads(self) -> list[Path]:
         return files_behind([self.model], self.settings, self.reading)
@@ -65,17 +66,18 @@ class DetectJob:
         return [path for path in vars(self.extras).values() if path]
 
     def __call__(self, source: Source, write: Callable[[str], object], progress: bool) -> JobStatus:
-        replay, status = Replay(self.model, self.settings), JobStatus()
+        status = JobStatus()
+        replay = Replay(self.model, self.settings, self.reading, status)
         with ExitStack() as stack:
             recording = stack.enter_context(
                 open_recording(source, self.reading, own_units=not self.settings.depth_scale)
             )
-            extras = _ExtraWriters(self.extras, self.settings, stack, status, [*source.paths, *self.reads()])
+            extras = _ExtraWriters(self.extras, replay.pipeline, stack, status, [*source.paths, *self.reads()])
             for frame in status.stream(recording, source.paths[0].name if progress else None):
                 image = camera = people = None
                 with status.attempt() as problems:
                     image, camera = frame.load()
-                    people = replay.process(frame, image, camera)
+                    people = replay.process(frame, image, camera, self.keypoints)
                     status.people += len(people)
                 cause = "".join(problems).removeprefix(f"{frame.place}: ")
                 write(FrameResult(source.as_given(frame.source), frame.index, frame.stamp_ns, people, cause).line())
@@ -86,12 +88,12 @@ class DetectJob:
 
 class _ExtraWriters:
     def __init__(
-        self, extras: Extras, settings: Settings, stack: ExitStack, status: JobStatus, inputs: list[Path]
+        self, extras: Extras, pipeline: Pipeline, stack: ExitStack, status: JobStatus, inputs: list[Path]
     ) -> None:
         def opened(writer: AbstractContextManager[Writer], path: Path) -> Writer:
             return stack.enter_context(_sparing(writer, path, status))
 
-        self._settings, self._names = settings, set[str]()
+        self._pipeline, self._names = pipeline, set[str]()
         self._video = opened(write_video(extras.video), extras.video) if extras.video else None
         self._bag = opened(write_bag(extras.bag, DETECTION_BAG), extras.bag) if extras.bag else None
         self._export = self._pictures = None
@@ -102,14 +104,15 @@ class _ExtraWriters:
             self._pictures = stack.enter_context(write_annotated(extras.pictures, inputs))
 
     def add(self, frame: RecordedFrame, image: Array, camera: Camera | None, people: Detections | None) -> None:
+        settings = self._pipeline.settings  # with the unit that was found
         if self._pictures or self._video:
-            picture = draw(image, people or Detections.empty(), self._settings.depth_scale)
+            drawing = draw(image, people or Detections.empty(), settings.depth_scale)
             if people is None:
-                draw_caption(picture, (0, 0), WARNING, "cannot tell")
+                draw_caption(drawing, (0, 0), WARNING, "cannot tell")
             if self._video:
-                self._video.add(picture, frame.stamp_ns)
+                self._video.add(drawing, frame.stamp_ns)
             if self._pictures:
-                self._pictures(self._name(frame), picture, image.ndim == 2)
+                self._pictures(self._name(frame), drawing, image.ndim == 2)
         if people is None:
             return
         if self._bag:
@@ -120,18 +123,24 @@ class _ExtraWriters:
         if self._export:
             preview = None
             if camera and image.ndim == 2:
-                image = to_metres(image, camera, self._settings)
+                image = to_metres(image, camera, settings)
                 preview = depth_image(image)
             labels = [
-                Label(tuple(box), score=round(score, 4), distance_m=None if math.isnan(z) else round(z, 2))
-                for box, score, z in zip(people.boxes, people.scores, people.positions[:, 2].tolist(), strict=True)
+                replace(
+                    it,
+                    position=None,
+                    track_id=None,
+                    distance_m=round(it.position[2], 2) if it.position else None,
+                    score=round(it.score or 0, 4),
+                )
+                for it in labels_from(people)
             ]
             name = f"{self._name(frame)}.png"
             self._export.add(name, image, camera, labels, scene=frame.scene, stamp_ns=frame.stamp_ns, preview=preview)
         self._names.add(self._name(frame) if frame.name else "")
 
     def _name(self, frame: RecordedFrame) -> str:
-        """A picture keeps its name unless an earlier one had it; a bag's frames are numbered."""
+        """An image file keeps its name unless an earlier one had it; a bag's frames are numbered."""
         if not frame.name:
             return f"{frame.index:06d}"
         stem = PurePosixPath(frame.name).stem

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -16,19 +17,37 @@ from ..io.options import ReadingSettings
 from ..manifest import MANIFEST, ModelFolder
 from ..pipeline import Pipeline
 from ..settings import Settings
+from .status import JobStatus
+
+NO_POSE = "some frames have no transform to `target_frame`, so their people have no velocity"
 
 
 class Replay:
-    def __init__(self, model: str, settings: Settings) -> None:
+    """What the pipeline's checks find goes to `status`."""
+
+    def __init__(self, model: str, settings: Settings, reading: ReadingSettings, status: JobStatus) -> None:
         cv2.setNumThreads(settings.threads)
         self.pipeline, self._scene = Pipeline.load(model, **vars(settings)), ""
+        self._needs_pose, self._status = bool(reading.target_frame), status
 
-    def process(self, frame: RecordedFrame, image: Array, camera: Camera | None) -> Detections:
+    def process(self, frame: RecordedFrame, image: Array, camera: Camera | None, keypoints: bool = False) -> Detections:
         if frame.scene != self._scene:
             self._scene = frame.scene
             self.pipeline.reset()
-        with error_context(frame.place):
-            return self.pipeline.process(image, camera, None if frame.stamp_ns is None else frame.stamp_ns / 1e9)
+        seconds = None if frame.stamp_ns is None else frame.stamp_ns / 1e9
+        received = seconds if frame.recorded_ns is None else frame.recorded_ns / 1e9
+        try:
+            with error_context(frame.place):
+                people = self.pipeline.process(
+                    image, camera, seconds, frame.pose, keypoints=keypoints, received=received
+                )
+        finally:
+            for check, finding in self.pipeline.findings.items():
+                self._status.add_finding(check, finding.level, finding.text, frame.place)
+        if self._needs_pose and frame.pose is None:
+            self._status.add_finding("pose", "warning", NO_POSE, frame.place)
+            return replace(people, velocities=None)  # they would be in another frame than the rest
+        return people
 
 
 def files_behind(models: Iterable[str], settings: Settings, reading: ReadingSettings) -> list[Path]:

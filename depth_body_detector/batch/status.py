@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tqdm import tqdm
 
@@ -13,6 +13,7 @@ from ..io.faults import DamagedBagError
 from ..io.frames import RecordedFrame, Recording
 
 MOST_FAULTY_FRAMES = 100  # faulty frames without a good one, after which the fault is the recording's
+MOST_FINDINGS = 3  # of one check; unrelated stills may each bring their own
 
 
 @dataclass
@@ -27,6 +28,8 @@ class JobStatus:
     first_fault: str = ""
     failure: str = ""  # why the recording, or the rest of it, is missing
     note: str = ""
+    # By the name of the check: the level and the first frame of each thing that it found, by its text.
+    findings: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     reused: bool = False  # from an earlier run
 
     @property
@@ -37,7 +40,21 @@ class JobStatus:
     @property
     def warnings(self) -> list[str]:
         more = f" (and {self.blind - 1} more frames)" if self.blind > 1 else ""
-        return [text for text in (self.first_blind + more, self.note) if text]
+        return [text for text in (*self._found("warning", "error"), self.first_blind + more, self.note) if text]
+
+    @property
+    def notes(self) -> list[str]:
+        return self._found("info")
+
+    def add_finding(self, check: str, level: str, text: str, place: str) -> None:
+        if len(texts := self.findings.setdefault(check, {})) < MOST_FINDINGS:
+            texts.setdefault(text, [level, place])
+
+    def _found(self, *levels: str) -> list[str]:
+        found = (entry for texts in self.findings.values() for entry in texts.items())
+        return [
+            f"{place}: {text}" for text, (level, place) in found if level in levels and text not in self.first_blind
+        ]
 
     def stream(self, recording: Recording, title: str | None) -> Iterator[RecordedFrame]:
         """The frames up to any damage, under a progress bar with this title."""

@@ -79,10 +79,10 @@ def as_flags(text: str) -> str:
 
 
 def report_problems(statuses: Iterable[JobStatus]) -> bool:
-    """Print what went wrong; return whether any of it was an error."""
+    """Print what the checks found and what went wrong; return whether any of it was an error."""
     failed = False
     for status in statuses:
-        for level, texts in (("warning", status.warnings), ("error", status.errors)):
+        for level, texts in (("note", status.notes), ("warning", status.warnings), ("error", status.errors)):
             for text in texts:
                 print(f"{level}: {as_flags(text)}", file=sys.stderr)
         failed = failed or bool(status.errors)

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..errors import ModelError
 from ..io.flags import add_settings, settings_from
 from ..io.options import BatchSettings
 from ..outputs import check_outputs
@@ -16,6 +17,9 @@ from . import common
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help=common.INPUT_HELP)
     parser.add_argument("--model", default="default", help=common.MODEL_HELP)
+    parser.add_argument(
+        "--keypoints", action="store_true", help="Also write and draw skeletons, 3D joints, facing and posture."
+    )
     outputs = parser.add_argument_group("outputs", "With several recordings, each gets its own of the last four.")
     outputs.add_argument(
         "--out", type=Path, default=Path("-"), metavar="FILE", help="JSON Lines, one a frame. Default: standard output."
@@ -31,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from ..batch.detect import DetectJob, Extras
     from ..batch.runner import run_all
+    from ..detector import NO_KEYPOINTS
     from ..io.frames import given_camera
     from ..io.recordings import sources
     from ..io.results import RESULT_FILE, marked_partial
@@ -42,14 +47,17 @@ def run(args: argparse.Namespace) -> int:
     if args.video:
         check_video_name(args.video)
     # A bad model or calibration is one error, not one for each recording.
-    reading = reading.for_model(Pipeline.load(model, **vars(settings)).takes_colour)
+    pipeline = Pipeline.load(model, **vars(settings))
+    if args.keypoints and not pipeline.has_keypoints:
+        raise ModelError(f"model {args.model}: {NO_KEYPOINTS}")
+    reading = reading.for_model(pipeline.takes_colour)
     given_camera(reading)
     recordings = sources(args.inputs, reading.stream)
     jobs = []
     for source, name in zip(recordings, _distinct_names([source.paths[0] for source in recordings]), strict=True):
         pictures, bag, export = (path and path.absolute() / name for path in (args.pictures, args.bag, args.export))
         video = args.video and args.video.absolute().with_stem(f"{args.video.stem}-{name}" if name else args.video.stem)
-        jobs.append(DetectJob(source, model, settings, reading, Extras(pictures, video, bag, export)))
+        jobs.append(DetectJob(source, model, settings, reading, Extras(pictures, video, bag, export), args.keypoints))
     extras = [output for job in jobs for output in job.extras.outputs()]
     check_outputs([(out, RESULT_FILE), *extras] if out else extras, [*args.inputs, *jobs[0].reads()])
 

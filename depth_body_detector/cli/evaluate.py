@@ -66,7 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="Score any detector's output: a Detection2DArray topic, BAG:TOPIC, a file from `detect` or COCO results.",
     )
     outputs = parser.add_argument_group("outputs")
-    outputs.add_argument("--json", "--out", type=Path, metavar="FILE", help="All figures, intervals and curves.")
+    outputs.add_argument("--json", "--out", type=Path, metavar="FILE", help="All metrics, intervals and curves.")
     outputs.add_argument("--report", type=Path, metavar="FILE", help="An HTML page with plots and the worst mistakes.")
     outputs.add_argument(
         "--require",

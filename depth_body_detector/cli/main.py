@@ -14,7 +14,7 @@ from ..errors import InputError
 from .common import as_flags
 
 COMMANDS = {
-    "detect": "Find people in pictures, folders and bags.",
+    "detect": "Find people in depth images, folders and bags.",
     "evaluate": "Score a model, or recorded detections, against labels.",
     "train": "Train a model, or adapt one to your site.",
     "synthesize": "Render labelled depth scenes and recordings.",

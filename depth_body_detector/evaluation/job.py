@@ -1,12 +1,15 @@
-"""The work of `evaluate` on one recording: collect each labelled frame's truth and every detector's answer."""
+"""The work of `evaluate` on one recording: collect each labelled frame's truth and every detector's prediction."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from ..batch.replay import Replay, files_behind
 from ..batch.status import JobStatus
@@ -14,6 +17,7 @@ from ..detections import Detections
 from ..errors import InputError
 from ..io.bags.reader import Bag, is_bag
 from ..io.bags.topics import FRAME_TYPES
+from ..io.coco import annotation_files
 from ..io.faults import error_context
 from ..io.frames import Loaded, RecordedFrame, Recording
 from ..io.labels import Label, check_labelled_size
@@ -21,7 +25,9 @@ from ..io.options import ReadingSettings
 from ..io.recordings import Source, open_recording
 from ..io.results import from_entries, to_entries
 from ..settings import Settings
+from ..tracking import NO_TRACK
 from .candidate_recall import covered_labels
+from .keypoints import needs_keypoints
 from .options import EvaluationSettings
 from .pairing import Entry, Pairing
 from .recorded import BoxSource, GroundTruth, read_detections, read_labels
@@ -33,6 +39,7 @@ LOWEST_SCORE = 0.01  # models report down to this, so that the curves go on beyo
 class Prediction:
     people: Detections | None  # None where the detector gave none; everybody counts as missed
     covered: list[bool] | None = None  # for each label, whether a window was proposed on it
+    depth_scale: float = 0.0  # as the pipeline found it
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,10 @@ class LabelledFrame:
     recording: int = 0
 
     def line(self) -> str:
-        predictions = [[None if it.people is None else to_entries(it.people), it.covered] for it in self.predictions]
+        predictions = [
+            [None if it.people is None else to_entries(it.people), it.covered, it.depth_scale]
+            for it in self.predictions
+        ]
         return json.dumps({**vars(self), "labels": list(map(vars, self.labels)), "predictions": predictions}) + "\n"
 
     @classmethod
@@ -56,8 +66,8 @@ class LabelledFrame:
         entry = json.loads(line)
         entry["labels"] = [Label(**label) for label in entry["labels"]]
         entry["predictions"] = [
-            Prediction(None if people is None else from_entries(people), covered)
-            for people, covered in entry["predictions"]
+            Prediction(None if people is None else from_entries(people), *rest)
+            for people, *rest in entry["predictions"]
         ]
         return cls(**{**entry, "recording": recording})
 
@@ -75,7 +85,7 @@ class EvaluateJob:
     def reads(self) -> Iterator[Path]:
         yield from files_behind(self.models, self.settings, self.reading)
         for path in (where.path for where in (self.labels, *self.recorded) if where.path):
-            yield from sorted(path.iterdir()) if path.is_dir() else [path]
+            yield from annotation_files(path) or (sorted(path.iterdir()) if path.is_dir() else [path])
 
     def writes(self) -> list[Path]:
         return []
@@ -91,9 +101,10 @@ class EvaluateJob:
         return open_recording(source, reading, own_units=not self.settings.depth_scale)
 
     def __call__(self, source: Source, write: Callable[[str], object], progress: bool) -> JobStatus:
-        models, status, path = [Replay(name, self.settings) for name in self.models], JobStatus(), source.paths[0]
+        status, path = JobStatus(), source.paths[0]
+        models = [Replay(name, self.settings, self.reading, status) for name in self.models]
         for model in models:
-            model.pipeline.update(min_score=min(LOWEST_SCORE, model.pipeline.min_score))
+            model.pipeline.keep_rejected(LOWEST_SCORE)
         class_id, tolerance = self.evaluation.class_id, round(self.evaluation.stamp_tolerance * 1e9)
         with self.open(source) as recording:
             is_labelled = self.labels == BoxSource() and next(iter(recording)).labels is not None
@@ -107,12 +118,12 @@ class EvaluateJob:
                     truths.take(frame) if truths else GroundTruth(list(frame.labels or ()), frame.scene, frame.image_id)
                 )
                 if truth is None:
+                    if truths and truths.has_unpaired and frame.stamp_ns is not None:
+                        _follow(models, frame)
                     continue
                 predictions = [Prediction(None)] * len(models)
                 with status.attempt():
-                    if models:
-                        loaded = frame.load()
-                        predictions = [_predict(model, frame, loaded, truth) for model in models]
+                    _predict(models, frame, truth, predictions)
                 predictions += [Prediction(_recorded(other, frame, truth)) for other in others]
                 scene = truth.scene or frame.scene or path.resolve().name
                 name = frame.name or f"{path.resolve().name}, frame {frame.index}"
@@ -145,14 +156,50 @@ def _without_images(path: Path, truths: list[Entry[GroundTruth]]) -> Recording:
     return Recording(len(frames), frames.__iter__, 1)
 
 
-def _predict(replay: Replay, frame: RecordedFrame, loaded: Loaded, truth: GroundTruth) -> Prediction:
-    image, camera = loaded
+def _follow(models: list[Replay], frame: RecordedFrame) -> None:
+    """A frame without labels is not scored, but tracks and checks need it, as in `detect`."""
+    for model in models:
+        with suppress(InputError):
+            model.process(frame, *frame.load())
+
+
+def _predict(models: list[Replay], frame: RecordedFrame, truth: GroundTruth, predictions: list[Prediction]) -> None:
+    """Fill in `predictions`. A model that cannot tell does not keep the others from the frame."""
+    if not models:
+        return
+    (image, camera), errors = frame.load(), []
     with error_context(frame.place):
         check_labelled_size(image, truth.shape)
-    people, proposals = replay.process(frame, image, camera), replay.pipeline.proposals
-    return Prediction(
-        people, covered_labels(proposals, camera, truth.labels) if camera and proposals is not None else None
-    )
+    for index, model in enumerate(models):
+        pipeline = model.pipeline
+        try:
+            people = model.process(
+                frame, image, camera, pipeline.has_keypoints and any(map(needs_keypoints, truth.labels))
+            )
+        except InputError as error:
+            errors.append(error)
+            continue
+        proposals = pipeline.proposals
+        covered = covered_labels(proposals, camera, truth.labels) if camera and proposals is not None else None
+        predictions[index] = Prediction(
+            _scored_columns(people, pipeline.rejected), covered, pipeline.settings.depth_scale
+        )
+    if errors:
+        raise errors[0]
+
+
+def _scored_columns(people: Detections, rejected: Detections) -> Detections:
+    """Both as one table, with no more than the metrics need."""
+    parts = [part for part in (people, rejected) if len(part)] or [people]
+    names = ("boxes", "scores", "positions", "keypoints", "joints", "facing", "postures")
+    columns = {name: [getattr(part, name) for part in parts] for name in names}
+    joined: dict[str, Any] = {
+        name: np.concatenate(it) for name, it in columns.items() if all(one is not None for one in it)
+    }
+    tracks = np.full(len(people) + len(rejected), NO_TRACK)
+    if people.track_ids is not None:
+        tracks[: len(people)] = people.track_ids
+    return Detections(**joined, track_ids=tracks)
 
 
 def _recorded(pairing: Pairing[Detections], frame: RecordedFrame, truth: GroundTruth) -> Detections | None:

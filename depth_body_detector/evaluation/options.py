@@ -1,4 +1,4 @@
-"""The settings of `evaluate`, and the names of its figures. This module is light, since `--help` loads it."""
+"""The settings of `evaluate`, and the names of its metrics. This module is light, since `--help` loads it."""
 
 from __future__ import annotations
 
@@ -18,6 +18,13 @@ METRICS = {
     "candidate_recall": "Candidate recall",
     "position_error_m": "3D error (m)",
     "distance_error_m": "Distance error (m)",
+    "idf1": "IDF1",
+    "id_switches": "Id switches",
+    "keypoint_ap50": "Keypoint AP50",
+    "keypoint_ap": "Keypoint AP",
+    "joint_error_m": "Joint error (m)",
+    "facing_error_deg": "Facing error (deg)",
+    "posture_accuracy": "Posture accuracy",
 }
 
 

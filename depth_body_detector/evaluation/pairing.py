@@ -54,6 +54,10 @@ class Pairing(Generic[Value]):
         self._stamps.sort()
 
     @property
+    def has_unpaired(self) -> bool:
+        return len(self._taken) < len(self.entries)
+
+    @property
     def unpaired(self) -> list[Entry[Value]]:
         return [entry for place, entry in enumerate(self.entries) if place not in self._taken]
 

@@ -8,6 +8,9 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from ..detections import Detections
 from ..errors import InputError
@@ -19,10 +22,12 @@ from ..io.labels import Label, as_detections, labels_from
 from ..io.messages.detections import classes_in, people_in
 from ..io.messages.image import stamp_ns
 from ..io.messages.types import DETECTIONS
-from ..io.results import read_results
-from ..io.schema import mapping, number, numbers, parse_json
+from ..io.results import from_entries, read_results
+from ..io.schema import mapping, number, numbers, parse_json, rows_of
+from ..skeleton import KEYPOINTS
 from .pairing import Entry
 
+RESULT_KEYS = ("image_id", "bbox", "score", "category_id", "keypoints")
 NAMED_LABELS = re.compile(r"truth|label|annotation|(^|[/_])gt($|[/_])")
 
 
@@ -130,22 +135,30 @@ def _coco_results(path: Path, class_id: str, categories: dict[str, bool]) -> lis
             raise InputError("COCO results must be a list of entries with image_id, bbox and score")
         for index, entry in enumerate(results):
             with error_context(f"entry {index}"):
-                keys = ("image_id", "bbox", "score")
-                entry = mapping(entry, (*keys, "category_id"), required=keys)
-                left, top, width, height = numbers(entry["bbox"], "bbox", 4)
-                label = Label((left, top, left + width, top + height), score=number(entry["score"], "score"))
-                boxes.append(
-                    (identifier(entry["image_id"]), str(identifier(entry.get("category_id", ""))).lower(), label)
-                )
+                entry = mapping(entry, RESULT_KEYS, required=("image_id", "score"))
+                category = str(identifier(entry.get("category_id", ""))).lower()
+                boxes.append((identifier(entry["image_id"]), category, _result_entry(entry)))
     classes = {category for _, category, _ in boxes}
     wanted = {"", class_id.lower()} if class_id else {"", *(key for key, is_person in categories.items() if is_person)}
     if not class_id and classes.isdisjoint(wanted) and "1" not in categories:
         wanted.add("1")  # COCO's own number for people
     _require_people(classes, wanted, str(path))
-    frames: dict[int | str, list[Label]] = defaultdict(list)
-    for image_id, category, label in boxes:
-        frames[image_id] += [label] if category in wanted else []
-    return [Entry(as_detections(labels), image_id=key) for key, labels in frames.items()]
+    frames: dict[int | str, list[dict[str, Any]]] = defaultdict(list)
+    for image_id, category, person in boxes:
+        frames[image_id] += [person] if category in wanted else []
+    return [Entry(from_entries(people), image_id=key) for key, people in frames.items()]
+
+
+def _result_entry(entry: dict[str, Any]) -> dict[str, Any]:
+    """One of COCO's results as a person of a result file. Keypoint results need no box."""
+    person: dict[str, Any] = {"score": number(entry["score"], "score")}
+    if "keypoints" in entry:
+        rows = np.array(rows_of(entry["keypoints"], "keypoints", len(KEYPOINTS), 3))
+        person |= {"keypoints": rows.tolist(), "box": [*rows[:, :2].min(axis=0), *rows[:, :2].max(axis=0)]}
+    if "bbox" in entry or "box" not in person:
+        left, top, width, height = numbers(entry.get("bbox"), "bbox", 4)
+        person["box"] = [left, top, left + width, top + height]
+    return person
 
 
 def _require_people(classes: set[str], wanted: Collection[str], where: str) -> None:

@@ -45,12 +45,14 @@ def _galleries(scorings: dict[str, Scoring], jobs: Sequence[EvaluateJob]) -> lis
             ("false positives", mistakes.false_positives(scoring)),
         ):
             chosen.append((name, kind, len(found), mistakes.worst(found, scoring)))
-    pictures = dict(mistakes.frame_images(jobs, {keys[it.row] for *_, worst in chosen for it in worst}))
+    scales = [max(jobs[0].settings.depth_scale, *(it.depth_scale for it in frame.predictions)) for frame in frames]
+    images = dict(mistakes.frame_images(jobs, {keys[it.row]: scales[it.row] for *_, worst in chosen for it in worst}))
 
     def figure(mistake: mistakes.Mistake, scoring: Scoring) -> dict[str, str]:
-        picture = pictures.get(keys[mistake.row])
-        data = b"" if picture is None else encode_image(mistakes.illustrate(mistake, scoring, picture), ".jpg")
-        return {"picture": _embedded(data, "jpeg"), "frame": frames[mistake.row].name, "text": mistake.caption}
+        image = images.get(keys[mistake.row])
+        data = b"" if image is None else encode_image(mistakes.illustrate(mistake, scoring, image), ".jpg")
+        text = mistake.caption + (f"; in {mistake.frames} frames" if mistake.frames > 1 else "")
+        return {"image": _embedded(data, "jpeg"), "frame": frames[mistake.row].name, "text": text}
 
     return [
         {"detector": name, "kind": kind, "count": count, "figures": [figure(it, scorings[name]) for it in worst]}

@@ -1,4 +1,4 @@
-"""From observations to figures: overall and by group, each with a bootstrap interval."""
+"""From labelled frames to metrics: overall and by group, each with a bootstrap interval."""
 
 from __future__ import annotations
 
@@ -12,9 +12,12 @@ import numpy as np
 
 from ..arrays import Array
 from ..detections import Detections
-from ..io.labels import Label
+from ..io.labels import Label, as_detections
+from ..tracking import NO_TRACK
 from .candidate_recall import distance_of
+from .identity import IdentityCounts, TrackedFrame, count_identities
 from .job import LabelledFrame
+from .keypoints import has_keypoints, match_keypoints, pose_errors
 from .metrics import IGNORED, Matches, Ranking, match
 from .options import METRICS
 
@@ -24,9 +27,19 @@ OCCLUSIONS = ("none", "partial", "heavy")
 LEAST_BLOCKS = 10
 LEAST_FOR_INTERVALS = 10  # frames and people in a group; fewer would give intervals far too narrow
 CURVE_POINTS = 500
-SCENE_METRICS = tuple(name for name in METRICS if name != "ap")
-# A false alarm has no posture or distance, so groups of people have no precision.
-PEOPLE_METRICS = ("miss_at_0.1_fppi", "recall", "candidate_recall", "position_error_m", "distance_error_m")
+SCENE_METRICS = tuple(name for name in METRICS if name not in ("ap", "keypoint_ap"))
+# A false positive has no posture or distance, so groups of people have no precision.
+PEOPLE_METRICS = (
+    "miss_at_0.1_fppi",
+    "recall",
+    "candidate_recall",
+    "position_error_m",
+    "distance_error_m",
+    "joint_error_m",
+    "facing_error_deg",
+    "posture_accuracy",
+)
+MEANS = ("candidate_recall", "joint_error_m", "posture_accuracy")  # of what is measured for each person; else medians
 
 
 def _occlusion(label: Label) -> str | None:
@@ -44,7 +57,7 @@ GROUPINGS: dict[str, Callable[[Label], str | None]] = {
 
 
 class Scoring:
-    """One detector's answers, matched with the labels."""
+    """One detector's predictions, matched with the labels."""
 
     def __init__(self, frames: Sequence[LabelledFrame], detector: int, threshold: float) -> None:
         self.frames, self.threshold = frames, threshold
@@ -55,6 +68,14 @@ class Scoring:
             for people, frame in zip(self.people, frames, strict=True)
         ]
         self.blocks = _blocks(frames)
+        self._keypoint_matches = None
+        if any(it.keypoints is not None for it in self.people) and any(
+            has_keypoints(it) for frame in frames for it in frame.labels
+        ):
+            self._keypoint_matches = [
+                match_keypoints(it, frame.labels) for it, frame in zip(self.people, frames, strict=True)
+            ]
+        self._identities = self._count_identities()
 
     def summary(self, resamples: int) -> dict[str, Any]:
         everything = range(len(self.frames))
@@ -85,7 +106,7 @@ class Scoring:
         resamples: int,
         belongs: Callable[[Label], bool] = lambda _: True,
     ) -> dict[str, Any]:
-        """The figures of the people who belong, in these frames."""
+        """The metrics of the people who belong, in these frames."""
         matches, measurements = [], defaultdict(list)
         for position, row in enumerate(rows):
             labels, found = self.frames[row].labels, self.matches[row]
@@ -94,14 +115,20 @@ class Scoring:
             for name, value in self._measurements(row, members):
                 measurements[name].append((position, value))
         ranking, columns = Ranking(matches), {name: np.array(pairs).T for name, pairs in measurements.items()}
+        by_oks = None
+        if self._keypoint_matches and "keypoint_ap50" in names:
+            by_oks = Ranking([self._keypoint_matches[row] for row in rows])
 
         def measure(repeats: Array) -> list[float]:
             metrics = ranking.metrics(repeats)
             values = {"ap50": metrics.ap50, "ap": metrics.ap, **metrics.at(self.threshold)}
             values |= {"miss_at_0.1_fppi": metrics.miss_at(0.1), "log_average_miss": metrics.log_average_miss}
-            for name, (rows, column) in columns.items():
-                if len(drawn := column.repeat(repeats[rows.astype(int)])):
-                    values[name] = drawn.mean() if name == "candidate_recall" else np.median(drawn)
+            if by_oks:
+                metrics = by_oks.metrics(repeats)
+                values |= {"keypoint_ap50": metrics.ap50, "keypoint_ap": metrics.ap}
+            for name, (positions, column) in columns.items():
+                if len(drawn := column.repeat(repeats[positions.astype(int)])):
+                    values[name] = drawn.mean() if name in MEANS else np.median(drawn)
             return [values.get(name, math.nan) for name in names]
 
         values, people = measure(np.ones(len(matches), int)), sum(found.people for found in matches)
@@ -110,6 +137,10 @@ class Scoring:
         draws = np.array([measure(repeats) for repeats in _resampled(self.blocks[list(rows)], resamples)])
         result: dict[str, Any] = {"frames": len(matches), "people": people}
         result |= {name: None if math.isnan(value) else float(value) for name, value in zip(names, values, strict=True)}
+        sequences = {(self.frames[row].recording, self.frames[row].scene) for row in rows} & self._identities.keys()
+        if "idf1" in names and sequences:  # a sequence cannot be resampled, so these have no intervals
+            counts = sum((self._identities[key] for key in sequences), IdentityCounts())
+            result |= {"idf1": counts.idf1, "id_switches": counts.switches}
         result["intervals"] = {
             name: np.nanpercentile(column, [2.5, 97.5]).tolist()
             for name, column in zip(names, draws.T, strict=False)
@@ -127,10 +158,31 @@ class Scoring:
                 values.append(("distance_error_m", abs(position[2] - distance_of(label))))
                 if label.position:
                     values.append(("position_error_m", math.dist(position, label.position)))
+                values += pose_errors(self.people[row], detection, label)
         return [(name, value) for name, value in values if not math.isnan(value)]
 
+    def _count_identities(self) -> dict[tuple[int, str], IdentityCounts]:
+        """For each recording and scene whose frames have stamps and whose labels have ids, if the detector tracks."""
+        sequences: dict[tuple[int, str], list[TrackedFrame]] = defaultdict(list)
+        keys = {
+            (it.recording, it.scene)
+            for it in self.frames
+            if it.stamp_ns is not None and any(label.track_id is not None and not label.ignored for label in it.labels)
+        }
+        if not any(it.track_ids is not None and (it.track_ids != NO_TRACK).any() for it in self.people):
+            return {}
+        for frame, people in zip(self.frames, self.people, strict=True):
+            if (frame.recording, frame.scene) in keys:
+                truth, people = as_detections(frame.labels), people[people.scores >= self.threshold]
+                tracks = np.full(len(people), NO_TRACK) if people.track_ids is None else people.track_ids
+                ignored = [label.ignored for label in frame.labels]
+                sequences[frame.recording, frame.scene].append(
+                    (np.asarray(truth.track_ids), truth.boxes, ignored, tracks, people.boxes)
+                )
+        return {key: count_identities(frames) for key, frames in sequences.items()}
+
     def _curve(self) -> dict[str, list[float]]:
-        """At each score, what a threshold there would give. Long curves are thinned, least where alarms are few."""
+        """What a threshold at each score would give. Long curves are thinned, least at few false positives."""
         metrics = Ranking(self.matches).metrics()
         counts = np.flatnonzero(np.diff(metrics.thresholds, append=-np.inf)) + 1
         counts = counts[metrics.true_positives[counts] + metrics.false_positives[counts] > 0]

@@ -8,7 +8,7 @@ from typing import Any
 
 from .options import METRICS
 
-SHOWN_BY_SCENE = ("ap50", "miss_at_0.1_fppi", "recall", "fppi", "candidate_recall")
+SHOWN_BY_SCENE = ("ap50", "miss_at_0.1_fppi", "recall", "fppi", "candidate_recall", "idf1", "id_switches")
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,9 @@ def tables(detectors: dict[str, Any]) -> Iterator[Table]:
         list(METRICS).index("precision"), [Cell("Threshold"), *(Cell(f"{it['threshold']:.3g}") for it in summaries)]
     )
     if any(summary["unanswered_frames"] for summary in summaries):
-        rows.append([Cell("Unanswered frames"), *(Cell(str(summary["unanswered_frames"])) for summary in summaries)])
+        rows.append(
+            [Cell("Frames without a result"), *(Cell(str(summary["unanswered_frames"])) for summary in summaries)]
+        )
     yield Table("Overall", ["", *detectors], [row for row in rows if any(cell.text != "-" for cell in row[1:])])
 
     several = len(detectors) > 1
@@ -81,4 +83,6 @@ def aligned(rows: Sequence[Sequence[str]], names: int = 1) -> str:
 def _cell(entry: dict[str, Any], name: str) -> Cell:
     if entry.get(name) is None:
         return Cell("-")
+    if isinstance(entry[name], int):
+        return Cell(str(entry[name]))
     return Cell(f"{entry[name]:.3f}", " to ".join(f"{bound:.3f}" for bound in entry["intervals"].get(name, ())))

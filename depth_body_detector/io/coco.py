@@ -119,8 +119,9 @@ def _read_file(file: Path, may_be_empty: bool = False) -> list[LabelledImage]:
                     raise InputError(f"image_id {image_id} matches no image")
                 if category not in people and None in people.values():
                     raise InputError(f"category_id {category} matches no category")
-                if (keypoint_names := people.get(category, KEYPOINTS)) is not None:
-                    images[image_id].labels.append(_label(entry, keypoint_names))
+                keypoint_names = people.get(category, KEYPOINTS)
+                if keypoint_names and (label := _label(entry, keypoint_names)):
+                    images[image_id].labels.append(label)
         return _as_exported(list(images.values()), file, finder.homes)
 
 
@@ -132,7 +133,7 @@ def _as_exported(images: list[LabelledImage], file: Path, homes: Sequence[Path])
             raise InputError(
                 f"it has {count} versions of {path.name}, whose boxes have moved; export without augmentation"
             )
-    originals = {}
+    originals: dict[Path, LabelledImage] = {}
     for own in (home / ANNOTATIONS for home in homes):
         if own.is_file() and own.resolve() != file.resolve() and any(image.camera is None for image in images):
             with suppress(InputError):
@@ -199,10 +200,14 @@ def _image(entry: Any, folder: Path, finder: FrameFinder | None) -> LabelledImag
     )
 
 
-def _label(entry: dict[str, Any], keypoint_names: Sequence[str]) -> Label:
+def _label(entry: dict[str, Any], keypoint_names: Sequence[str]) -> Label | None:
+    """None for an ignored region of no size."""
     if isinstance(entry.get("attributes"), dict):  # CVAT keeps its track ids and the user's own fields there
         entry = {key: value for key, value in entry["attributes"].items() if key in ATTRIBUTES and value != ""} | entry
     left, top, width, height = numbers(entry["bbox"], "bbox", 4)
+    ignored = flag(entry.get("iscrowd", 0), "iscrowd") or flag(entry.get("ignore", 0), "ignore")
+    if ignored and min(width, height) == 0:
+        return None
     if width <= 0 or height <= 0:
         raise InputError(f"bbox must be [x, y, width, height] with a positive size, not {entry['bbox']}")
     if max(left, top, width, height) <= 1 and min(width, height) < 1:
@@ -212,5 +217,4 @@ def _label(entry: dict[str, Any], keypoint_names: Sequence[str]) -> Label:
         rows = dict(zip(keypoint_names, rows_of(entry["keypoints"], "keypoints", len(keypoint_names), 3), strict=True))
         details["keypoints"] = tuple(rows.get(name, (0.0, 0.0, 0.0)) for name in KEYPOINTS)
         details["area"] = number(entry.get("area", 0), "area") or None
-    ignored = flag(entry.get("iscrowd", 0), "iscrowd") or flag(entry.get("ignore", 0), "ignore")
     return Label((left, top, left + width, top + height), ignored, **details)

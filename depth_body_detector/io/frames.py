@@ -32,6 +32,7 @@ class RecordedFrame:
     image_id: int | str | None = None  # in a labelled set
     frame_id: str = ""
     recorded_ns: int | None = None  # when a bag got it
+    pose: Array | None = None  # 4x4, from the optical frame to the target frame
 
     def load(self) -> Loaded:
         """The image and its camera. An error here leaves the other frames readable."""

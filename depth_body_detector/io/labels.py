@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ..arrays import Array
 from ..camera import Camera
 from ..detections import Detections
 from ..errors import InputError
+from ..skeleton import VISIBLE
 from ..tracking import NO_TRACK
 
 
@@ -62,17 +64,18 @@ def as_detections(labels: Sequence[Label]) -> Detections:
 
 
 def labels_from(people: Detections) -> list[Label]:
-    tracks = [NO_TRACK] * len(people) if people.track_ids is None else people.track_ids.tolist()
-    rows = zip(people.boxes.tolist(), people.positions.tolist(), tracks, people.scores.tolist(), strict=True)
-    return [
-        Label(
-            tuple(box),
-            position=tuple(point) if point[2] > 0 else None,
-            track_id=None if track == NO_TRACK else track,
-            score=score,
-        )
-        for box, point, track, score in rows
-    ]
+    labels = []
+    for index, (box, point) in enumerate(zip(people.boxes.tolist(), people.positions.tolist(), strict=True)):
+        track = NO_TRACK if people.track_ids is None else int(people.track_ids[index])
+        details: dict[str, Any] = {"position": tuple(point)} if point[2] > 0 else {}
+        if people.keypoints is not None:
+            rows = people.keypoints[index].tolist()
+            details["keypoints"] = tuple((x, y, 2 if confidence >= VISIBLE else 0) for x, y, confidence in rows)
+        if people.postures is not None:
+            details["posture"] = str(people.postures[index])
+        score = float(people.scores[index])
+        labels.append(Label(tuple(box), track_id=None if track == NO_TRACK else track, score=score, **details))
+    return labels
 
 
 def check_labelled_size(image: Array, shape: tuple[int, int] | None) -> None:

@@ -56,6 +56,9 @@ class ReadingSettings(InputSettings):
         0.0, "Frame rate of a folder of images, which gives them stamps and tracks; 0 means stills.", limits=(0, 1000)
     )
     every: int = setting(1, "Take only every Nth frame.", limits=(1, 10**6))
+    target_frame: str = setting(
+        "", "A fixed frame with z up, such as odom; the bag's /tf then gives the camera's pose."
+    )
     stream: str = setting(
         "auto", "The images to read; auto takes those that the model needs.", choices=("auto", "depth", "colour")
     )

@@ -80,6 +80,8 @@ def open_recording(
     path = paths[0]
     if not path.exists() and len(paths) == 1:
         raise InputError(f"{path}: no such file or folder")
+    if settings.target_frame and not is_bag(path):
+        raise InputError(f"{path}: `target_frame` needs a bag with transforms")
     if annotation_files(path):
         images = read_labelled_set(path)
         yield Recording(len(images), ImageFrames(images, settings, labelled=True), settings.every)

@@ -12,17 +12,34 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array
 from ..detections import Detections
 from ..errors import InputError
 from ..outputs import FileKind
+from ..skeleton import KEYPOINTS
 from ..tracking import NO_TRACK
 from .faults import error_context
-from .schema import mapping, number, numbers, parse_json, whole_number
+from .schema import mapping, number, numbers, parse_json, rows_of, whole_number
 
 FORMAT_VERSION = 1
 RESULT_FILE = FileKind("a result file", rb'\A\{"version": \d+, "source": ')
 KEYS = ("version", "source", "frame", "stamp_ns", "people", "error", "partial")
-PERSON_KEYS = ("box", "score", "position", "track_id")
+# A person's key, and its column of `Detections`, the shape of one row, and the decimals kept.
+COLUMNS: dict[str, tuple[str, tuple[int, ...], int]] = {
+    "box": ("boxes", (4,), 4),
+    "score": ("scores", (), 7),
+    "position": ("positions", (3,), 4),
+    "velocity": ("velocities", (3,), 3),
+    "nearest": ("nearest", (3,), 3),
+    "floor_position": ("floor_positions", (3,), 3),
+    "height": ("heights", (), 3),
+    "box_pose": ("box_poses", (4, 4), 3),
+    "box_size": ("box_sizes", (3,), 3),
+    "keypoints": ("keypoints", (len(KEYPOINTS), 3), 3),
+    "joints": ("joints", (len(KEYPOINTS), 3), 3),
+    "facing": ("facing", (3,), 3),
+}
+ALWAYS = ("box", "score", "position", "track_id", "velocity", "nearest")
 
 
 @dataclass(frozen=True)
@@ -47,30 +64,46 @@ def marked_partial(line: str) -> str:
 
 
 def to_entries(people: Detections) -> list[dict[str, Any]]:
+    """Every person has the keys of `ALWAYS`, and the others where the column exists. What is unknown is null."""
+    if not len(people):
+        return []
     tracks = [NO_TRACK] * len(people) if people.track_ids is None else people.track_ids.tolist()
-    columns = people.boxes.tolist(), people.scores.tolist(), people.positions.tolist(), tracks
-    return [
-        {
-            "box": [round(edge, 4) for edge in box],
-            "score": round(score, 7),
-            "position": None if math.isnan(position[2]) else [round(metres, 4) for metres in position],
-            "track_id": None if track == NO_TRACK else track,
-        }
-        for box, score, position, track in zip(*columns, strict=True)
-    ]
+    columns = {"track_id": [None if track == NO_TRACK else track for track in tracks]}
+    for key, (name, _, decimals) in COLUMNS.items():
+        if (values := getattr(people, name)) is not None or key in ALWAYS:
+            columns[key] = [None] * len(people) if values is None else _rounded(values, decimals)
+    if people.postures is not None:
+        columns["posture"] = [posture or None for posture in people.postures.tolist()]
+    keys = [*ALWAYS, *(key for key in columns if key not in ALWAYS)]
+    return [dict(zip(keys, row, strict=True)) for row in zip(*map(columns.__getitem__, keys), strict=True)]
 
 
 def from_entries(entries: Any) -> Detections:
     if not isinstance(entries, list):
         raise InputError("'people' must be a list")
-    people = [mapping(entry, PERSON_KEYS, required=("box", "score")) for entry in entries]
-    unknown = (math.nan,) * 3
-    positions = [numbers(person["position"], "position", 3) if "position" in person else unknown for person in people]
-    return Detections(
-        np.array([numbers(person["box"], "box", 4) for person in people]).reshape(-1, 4),
-        np.array([number(person["score"], "score") for person in people]),
-        np.array(positions).reshape(-1, 3),
-        track_ids=np.array([whole_number(person.get("track_id", NO_TRACK), "track_id") for person in people], int),
+    people = [mapping(entry, (*COLUMNS, "track_id", "posture"), required=("box", "score")) for entry in entries]
+    columns: dict[str, Any] = {}
+    for key, (name, shape, _) in COLUMNS.items():
+        if key in ("box", "score", "position") or any(key in person for person in people):
+            unknown = np.full(shape, np.nan)
+            columns[name] = np.array([_parsed(it[key], key, shape) if key in it else unknown for it in people])
+            columns[name] = columns[name].reshape(-1, *shape)
+    if any("posture" in person for person in people):
+        columns["postures"] = np.array([str(person.get("posture", "")) for person in people])
+    tracks = np.array([whole_number(person.get("track_id", NO_TRACK), "track_id") for person in people], np.int64)
+    return Detections(**columns, track_ids=tracks)
+
+
+def _rounded(values: Array, decimals: int) -> list[Any]:
+    rows: list[Any] = values.astype(float, copy=False).round(decimals).tolist()
+    if math.isfinite(values.sum()):
+        return rows
+    return [row if np.isfinite(row).all() else None for row in rows]
+
+
+def _parsed(value: Any, key: str, shape: tuple[int, ...]) -> Any:
+    return (
+        rows_of(value, key, *shape) if len(shape) == 2 else numbers(value, key, *shape) if shape else number(value, key)
     )
 
 

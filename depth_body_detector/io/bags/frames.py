@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import Array
 from ...camera import Camera
 from ...depth import readings
 from ...errors import InputError
@@ -34,6 +35,13 @@ class BagFrames:
         self._rectified = settings.is_rectified(self.topic)
         self._unit_topic = realsense.unit_topic(bag.types, self.topic) if own_units else None
         self._latest: tuple[Any, tuple[int, ...], Camera] | None = None  # CameraInfo, shape and their camera
+        self._transforms = None
+        if settings.target_frame:
+            from .transforms import RecordedTransforms  # scipy is slow to load
+
+            self._transforms = RecordedTransforms(bag, settings.target_frame)
+            for content in bag.peek(self.topic, 1):
+                self._transforms.check_connected(content.header.frame_id)
         self._info_topic: str | None = None
         if settings.info_topic:
             self._info_topic = named_topic(bag, settings.info_topic, (CAMERA_INFO,))
@@ -69,8 +77,12 @@ class BagFrames:
                 partial(self._decode, content, info, unit) if content else partial(parse, stored),
                 frame_id=content.header.frame_id if content else "",
                 recorded_ns=stored.time_ns,
+                pose=self._pose(content) if content else None,
             )
             index += 1
+
+    def _pose(self, content: Any) -> Array | None:
+        return self._transforms.pose(content.header.frame_id, stamp_ns(content)) if self._transforms else None
 
     def _decode(self, content: Any, info: Any, unit: Any) -> Loaded:
         if self._stream == "colour":
