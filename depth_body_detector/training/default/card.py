@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ...io.coco import annotations_file
+from ...io.coco import annotation_files
 from ...manifest import ModelFolder
 from .real_data import Sources
 
@@ -22,7 +22,7 @@ def provenance(sources: Sources, command: str, seed: int, scenes: int, parent: M
 
 def _credits(path: Path) -> list[str]:
     """A labelled set may credit each of its `scenes` with a `dataset` and a `licence`."""
-    annotations = annotations_file(path)
+    annotations = next(iter(annotation_files(path)), None)
     scenes = json.loads(annotations.read_bytes()).get("scenes") if annotations else None
     entries = (
         [(name, scene) for name, scene in scenes.items() if isinstance(scene, dict)] if isinstance(scenes, dict) else []

@@ -10,7 +10,8 @@ import numpy as np
 from ...arrays import Array
 from ...errors import InputError
 from ...io.faults import error_context
-from ...io.images import SUFFIXES, read_colour, read_mask
+from ...io.image_folders import is_image_file
+from ...io.images import read_colour, read_mask
 from ...silhouette.detector import as_window
 from ...silhouette.edges import BODY_ROWS, WINDOW
 
@@ -24,7 +25,7 @@ def holds_windows(folder: Path) -> bool:
 def picture_files(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
-    files = [path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and not path.name.startswith(".")]
+    files = [path for path in folder.iterdir() if is_image_file(path) and not path.name.startswith(".")]
     if not files:
         raise InputError(f"{folder} holds no pictures; give a folder of masks, or one with person/ and other/ windows")
     return sorted(files)
