@@ -9,10 +9,11 @@ import numpy as np
 
 from .arrays import Array, ragged
 from .camera import Camera
-from .depth import check_readings, checked_depth, readings, to_metres
+from .depth import check_readings, checked_depth, readings, to_metres, to_millimetres
 from .detections import Detections
 from .errors import InputError
 from .settings import Settings
+from .speckle import filter_stride, median_of_readings, needs_filtering
 
 AS_IS = Settings()
 OVERVIEW_FOCAL = 64.0  # pixels; the default candidates and the checks share an overview of this focal length
@@ -40,13 +41,27 @@ class Frame:
             values = cv2.rotate(values, cv2.ROTATE_90_CLOCKWISE)
         self.values, self.camera, self.shape = values, camera, values.shape
         self.focal = np.array([camera.fx, camera.fy])
+        self._despeckled = False
+        self.unfiltered = self._resampled(OVERVIEW_FOCAL)  # the overview, with any speckle
+        if needs_filtering(self.unfiltered):
+            self._despeckle()
         self._overviews: dict[float, Array] = {}
+
+    def _despeckle(self) -> None:
+        stride = filter_stride(self.camera.fx)
+        millimetres = to_millimetres(self.metres(self.sample((self.shape[0] // stride, self.shape[1] // stride))))
+        filtered = median_of_readings(millimetres, self.camera.fx)
+        self.values = cv2.resize(filtered, self.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        self._scale, self._despeckled = 0.0, True
+
+    def _resampled(self, focal: float) -> Array:
+        rows, columns = self.shape[0] * focal / self.camera.fy, self.shape[1] * focal / self.camera.fx
+        return self.metres(self.sample((max(round(rows), 8), max(round(columns), 8))))
 
     def overview(self, focal: float) -> Array:
         """The whole frame in metres, at a focal length of about `focal` pixels. It is shared, so leave it as it is."""
         if focal not in self._overviews:
-            rows, columns = self.shape[0] * focal / self.camera.fy, self.shape[1] * focal / self.camera.fx
-            metres = self.metres(self.sample((max(round(rows), 8), max(round(columns), 8))))
+            metres = self.unfiltered if focal == OVERVIEW_FOCAL and not self._despeckled else self._resampled(focal)
             check_readings(metres, self.raw, self.settings)
             self._overviews[focal] = metres
         return self._overviews[focal]

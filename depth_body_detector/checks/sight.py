@@ -20,7 +20,7 @@ AROUND = np.ones((3, 3), np.uint8)
 
 def blindness(frame: Frame) -> str:
     """Why the frame cannot tell that nobody is there; empty if it can."""
-    metres = frame.overview(OVERVIEW_FOCAL)
+    metres = frame.unfiltered
     watched = metres.size * frame.watched_share
     near = cv2.countNonZero(cv2.inRange(metres, 0.001, ARMS_LENGTH))  # type: ignore[call-overload]
     if np.count_nonzero(metres) - near < LEAST_IN_SIGHT * watched:

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from ..arrays import Array
+from ..camera import Camera
 from ..skeleton import KEYPOINTS
-from .raster import View
+from .raster import View, draw
 from .stage import Actor
 
-# The outline of a whole body, in squares of its height: averaged over its sides, and from above.
-SIDE_AREA, TOP_AREA = 0.17, 0.04
+SIDE_AREA = 0.17  # the outline of a whole body, averaged over its sides, in squares of its height
 # Metres of flesh and cloth that may lie before a keypoint that is in plain view.
 COVER = {"nose": 0.07, "eye": 0.07, "ear": 0.1, "shoulder": 0.22, "elbow": 0.14, "wrist": 0.13, "hip": 0.27}
 KEYPOINT_COVER = np.array([COVER.get(name.split("_")[-1], 0.2) for name in KEYPOINTS])
@@ -49,9 +48,9 @@ def annotate(number: int, actor: Actor, view: View, owners: Array, true_depth: A
     area = float(np.square(z).sum()) / (camera.fx * camera.fy)
     if camera.fisheye:  # its pixels span equal angles, so distance counts, not depth
         area *= float(position @ position) / position[2] ** 2
-    from_above = actor.posture != "lying" and view.pose[2, 3] > actor.head[2] + 0.3
-    steepness = abs(view.pose[2, :3] @ position) / float(np.linalg.norm(position)) if from_above else 0.0
-    whole = max(SIDE_AREA * math.sqrt(max(1 - steepness**2, 0)), TOP_AREA) * actor.stature**2
+    sightline = view.pose[:3, :3] @ position
+    from_above = view.pose[2, 3] > actor.head[2] + 0.3 and -sightline[2] > 0.5 * np.linalg.norm(sightline)
+    whole = _whole_area(actor, view) if from_above else SIDE_AREA * actor.stature**2
     share = min(area / whole, 1.0)
 
     keypoints = joints = facing = None
@@ -64,12 +63,22 @@ def annotate(number: int, actor: Actor, view: View, owners: Array, true_depth: A
     shows_head = (np.abs(rows - head_row) + np.abs(columns - head_column) < 2).any()
     shows_feet = keypoints is not None and keypoints[ANKLES, 2].all() and not from_above and head_row < 0
     looms = len(pixels) > 0.15 * owners.size and position[2] < 1.2
-    least = 0.12 if shows_feet or looms else 0.17 if shows_head else 0.5 if steepness > 0.7 else 0.33
+    least = 0.12 if shows_feet or looms else 0.17 if shows_head else 0.33
+    least *= 1.8 if from_above else 1  # the whole outline is small to begin with
     with_depth = np.count_nonzero(measured.ravel()[pixels]) / len(pixels)
     fewest_pixels = min(100, 0.01 * owners.size)
     ignored = bool(share * min(with_depth / 0.6, 1) < least or with_depth < 0.3 or len(pixels) < fewest_pixels)
     box = _box(rows, columns)
     return Annotation(number, box, position, share, ignored, actor.posture, actor.kind, keypoints, joints, facing)
+
+
+def _whole_area(actor: Actor, view: View) -> float:
+    """Square metres of the outline from this viewpoint, if nothing hid or cropped it."""
+    points, side = view.optical(actor.mesh.vertices), 40
+    rays = points[:, :2] / points[:, 2:].clip(0.2)
+    focal = side / np.ptp(rays, axis=0).max()
+    alone = draw(View(Camera(focal, focal, *(-focal * rays.min(axis=0))), (side, side), view.pose), [actor.mesh])
+    return max(float(np.square(alone.depth).sum()) / focal**2, 0.01)
 
 
 def _in_plain_view(places: Array, depths: Array, body: Array, true_depth: Array) -> Array:

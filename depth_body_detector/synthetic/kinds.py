@@ -94,7 +94,7 @@ SITUATIONS = {
     "against_wall": Kind(4, people.against_walls, (1, 5.5)),
     "behind_counter": Kind(2.5, people.behind_counters, (1.6, 5), (0.9, 2.3)),
     "crowd": Kind(6, people.in_crowds, (1, 7)),
-    "touching": Kind(3, people.touching, (1.2, 5)),
+    "touching": Kind(5, people.touching, (1.2, 5)),
     "carrying": Kind(3, people.carrying, (1, 6)),
     "coat": Kind(2, some(lambda rng: upright(rng, Person(rng, coat=True)))),
     "hooded": Kind(5, people.without_necks, (0.9, 3), (0.8, 1.9), 1.25),
@@ -105,8 +105,8 @@ SITUATIONS = {
     "child": Kind(6, some(lambda rng: upright(rng, Person(rng, child=True))), (0.8, 5), aim=0.7),
     "legs_only": Kind(2.5, some(_walkers), (0.7, 2.2), (0.15, 0.3), None, real_rooms=False),
     "close_up": Kind(2, people.close_up, (0.5, 1.0), (1.0, 1.7), None, real_rooms=False),
-    "arms_length": Kind(8, people.at_arms_length, (0.47, 1.15), (0.3, 1.7), None),
-    "far": Kind(2, some(upright, 4), (6, 8.5), (0.6, 2.2), real_rooms=False),
+    "arms_length": Kind(8, people.at_arms_length, (0.43, 1.1), (0.3, 1.7), None),
+    "far": Kind(3, some(upright, 4), (6, 8.5), (0.6, 2.2), real_rooms=False),
     "tabletop": Kind(2.5, people.tabletop, (0.3, 1.6), (1.0, 1.7), 0.85, real_rooms=False),
     "nobody": Kind(11, lambda *_: None, (0.6, 4), aim=0.8, empty=True),
     UNSEEN: Kind(0, some(_unseen, 2, 0.4), (1, 5), real_rooms=False),
@@ -145,18 +145,18 @@ class Condition:
 _ANY_SENSOR = sensors.SENSORS | {sensors.in_sunlight: 3, sensors.on_dark_clothes: 5}
 _FROM_ABOVE = {"reach": (0, 6), "lenses": CEILING_LENSES, "sensors": _ANY_SENSOR, "real_rooms": False}
 CONDITIONS = {
-    "ceiling": Condition(20, UNDER_A_CEILING, camera_height=(2.3, 4.4), tilt=(68, 90), roll=(0, 180), **_FROM_ABOVE),
+    "ceiling": Condition(24, UNDER_A_CEILING, camera_height=(2.3, 4.2), tilt=(68, 90), roll=(0, 180), **_FROM_ABOVE),
     "high_corner": Condition(8, UNDER_A_CEILING, camera_height=(2.2, 3.8), tilt=(28, 68), **_FROM_ABOVE),
     "low_camera": Condition(
         9, NEAR_THE_FLOOR, reach=(0, 2.5), camera_height=(0.25, 1.3), tilt=(18, 60), real_rooms=False
     ),
-    "rolled": Condition(22, EVERYDAY, roll=(10, 50), sensors=_ANY_SENSOR | {sensors.straightened: 30}),
+    "rolled": Condition(28, EVERYDAY, roll=(10, 50), sensors=_ANY_SENSOR | {sensors.straightened: 30}),
     "fisheye": Condition(3, EVERYDAY, lenses={((320, 320), 120): 1}, fisheye=True, real_rooms=False),
     "coarse": Condition(
         6, EVERYDAY, lenses=COARSE_LENSES, sensors={sensors.time_of_flight: 6, sensors.ideal: 1}, real_rooms=False
     ),
-    "dark_clothes": Condition(15, EVERYDAY | {"nobody": 5}, sensors={sensors.on_dark_clothes: 1}),
-    "sunlight": Condition(13, EVERYDAY, sensors={sensors.in_sunlight: 1}),
+    "dark_clothes": Condition(18, EVERYDAY | {"nobody": 5}, sensors={sensors.on_dark_clothes: 1}),
+    "sunlight": Condition(11, EVERYDAY, sensors={sensors.in_sunlight: 1}),
     "learned_depth": Condition(7, AT_TABLES, sensors={sensors.learned: 1}),
 }
 WEIGHTS = {name: kind.weight for kinds in (SITUATIONS, CONDITIONS) for name, kind in kinds.items()}  # type: ignore[attr-defined]

@@ -60,8 +60,9 @@ def fit(
     steps, supply = max(phase.windows // phase.batch, 1), iter(supply)
     network.to(device(), memory_format=torch.channels_last).train(not phase.frozen_norm)  # type: ignore[call-overload]
     rate = torch.zeros((), device=device())
+    decay = 0.01 if phase.frozen_norm else 0.03  # frozen statistics do not make up for shrinking weights
     groups = [
-        {"params": [p for p in network.parameters() if (p.ndim > 1) == decays], "weight_decay": 0.03 if decays else 0}
+        {"params": [p for p in network.parameters() if (p.ndim > 1) == decays], "weight_decay": decay if decays else 0}
         for decays in (True, False)
     ]
     optimiser = torch.optim.AdamW(groups, lr=rate, betas=(0.9, 0.98), fused=True, capturable=on_gpu())

@@ -43,9 +43,9 @@ FEWEST_SCENES = 50
 FROM_SCRATCH_RATE, FINE_TUNING_RATE = 5e-3, 1e-4
 ENOUGH_TO_MEASURE = 2000  # held-back scenes; with fewer, a fine-tuned model keeps its parent's thresholds
 COMPONENTS = 48
-GATE_THRESHOLDS = (0.04, 0.07, 0.1, 0.14, 0.2)  # the strictest is taken that adds at most
-GATE_LOSS = 0.003  # this to the held-back miss rate
-FALSE_POSITIVES = 0.07  # a held-back frame, at the threshold; these scenes are far more cluttered than most real ones
+GATE_THRESHOLDS = (0.05, 0.08, 0.12, 0.17, 0.24)  # the strictest is taken that adds at most
+GATE_LOSS = 0.005  # this to the held-back miss rate
+FALSE_POSITIVES = 0.1  # a held-back frame, at the threshold; these scenes are far more cluttered than most real ones
 
 
 @dataclass
@@ -134,7 +134,7 @@ def _train_networks(run: Run, fine_tuning: bool) -> Store:
 
     phase = Phase("stack", shown, run.batch, run.rate, fine_tuning)
     fit(run.stack, stack_loss, stack_store, phase, run.checkpoints, for_stack(), len(shards(run.count)))
-    phase = Phase("gate", 2 * shown if fine_tuning else shown * 3 // 4, 4 * run.batch, gate_rate, fine_tuning)
+    phase = Phase("gate", shown * 5 // 4 if fine_tuning else shown * 3 // 4, 4 * run.batch, gate_rate, fine_tuning)
     fit(run.gate, gate_loss, gate_store, phase, run.checkpoints)
     return stack_store
 
