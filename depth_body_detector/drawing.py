@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -22,7 +23,20 @@ HALF_BRIGHT = 3.0  # metres; fixed, so that a video does not flicker
 
 def depth_image(depth: Array, depth_scale: float = 0.0) -> Array:
     """Depth as BGR: near is bright, far is dark and holes are black."""
-    metres = readings(depth, depth_scale)
+    if depth.dtype != np.uint16:
+        return _shaded(readings(depth, depth_scale))
+    pixels = _colour_table(depth_scale).take(depth, mode="wrap")
+    return cv2.cvtColor(pixels.view(np.uint8).reshape(*depth.shape, 4), cv2.COLOR_BGRA2BGR)
+
+
+@lru_cache(maxsize=2)
+def _colour_table(depth_scale: float) -> Array:
+    """The BGRA of every `uint16` reading, as one number each."""
+    colours = _shaded(readings(np.arange(2**16, dtype=np.uint16)[None], depth_scale))
+    return cv2.cvtColor(colours, cv2.COLOR_BGR2BGRA).view(np.uint32).ravel()
+
+
+def _shaded(metres: Array) -> Array:
     brightness = cv2.convertScaleAbs(1 / (1 + np.square(metres / HALF_BRIGHT)), alpha=225, beta=30)
     brightness[metres == 0] = 0
     return cv2.applyColorMap(brightness, cv2.COLORMAP_BONE)
@@ -35,7 +49,7 @@ def draw(image: Array, people: Detections, depth_scale: float = 0.0) -> Array:
         track = NO_TRACK if people.track_ids is None else int(people.track_ids[index])
         colour, distance = PALETTE[max(track, 0) % len(PALETTE)], people.positions[index, 2]
         if people.masks is not None:
-            canvas[people.masks[index]] = canvas[people.masks[index]] // 2 + np.array(colour, np.uint8) // 2
+            _tint(canvas, people.masks[index], colour)
         if people.keypoints is not None:
             draw_skeleton(canvas, people.keypoints[index], colour)
         words = [
@@ -46,6 +60,15 @@ def draw(image: Array, people: Detections, depth_scale: float = 0.0) -> Array:
         ]
         draw_box(canvas, people.boxes[index], colour, " ".join(filter(None, words)))
     return canvas
+
+
+def _tint(canvas: Array, mask: Array, colour: Colour) -> None:
+    flags = np.ascontiguousarray(mask).view(np.uint8)
+    left, top, width, height = cv2.boundingRect(flags)
+    if width:
+        region = np.s_[top : top + height, left : left + width]
+        half_colour = np.tile(np.array(colour, np.uint8) // 2, (width, 1))
+        cv2.copyTo((canvas[region] >> 1) + half_colour, flags[region], canvas[region])
 
 
 def draw_skeleton(canvas: Array, keypoints: Array, colour: Colour) -> None:
