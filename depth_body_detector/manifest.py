@@ -15,7 +15,7 @@ from .atomic import write_errors
 from .errors import ModelError
 from .outputs import FolderKind, check_outputs, writing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # since version 1, a gate may give several proposals a window
 MANIFEST, CARD = "manifest.json", "README.md"
 SHIPPED = Path(__file__).parent / "models"
 ORIENTATION = "orientation"  # the one shipped model that is no detector
@@ -42,8 +42,10 @@ class ModelFolder:
         except (OSError, ValueError) as error:
             raise ModelError(f"model {path}: {MANIFEST} is damaged: {error}") from error
         version = manifest.get("version") if isinstance(manifest, dict) else None
-        if version != FORMAT_VERSION:
-            raise ModelError(f"model {path}: {MANIFEST} has version {version!r}; this release reads {FORMAT_VERSION}")
+        if version not in range(1, FORMAT_VERSION + 1):
+            raise ModelError(
+                f"model {path}: {MANIFEST} has version {version!r}; this release reads 1 to {FORMAT_VERSION}"
+            )
         return cls(path, manifest)
 
     def read(self, name: str) -> bytes:

@@ -91,7 +91,7 @@ def test_a_post_gives_a_candidate_on_it(column, millimetres):
 
 @given(st.floats(-400, 700), st.floats(-400, 700), st.floats(1, 1e5), st.floats(1, 900), st.integers(1, 90))
 def test_a_cut_equals_sampling_pixel_by_pixel(x, y, width, height, count):
-    depth = np.random.default_rng(0).integers(0, 9000, (240, 320), dtype=np.uint16)
+    depth = np.random.default_rng(0).integers(3000, 3400, (240, 320), dtype=np.uint16)  # too smooth to be filtered
     windows = Windows(np.tile([x, y], (count, 1)), np.tile([width, height], (count, 1)), np.ones(count))
     rows = np.floor(y + height * ((np.arange(32) + 0.5) / 32 - 0.5)).astype(int)
     columns = np.floor(x + width * ((np.arange(24) + 0.5) / 24 - 0.5)).astype(int)

@@ -30,7 +30,10 @@ def inside(frame: Frame, boxes: Array) -> Array:
 
 @dataclass(frozen=True)
 class Gate:
-    """Its network gives `scores` (N,), `boxes` (N, 4) in window units and `distances` (N,) in metres."""
+    """Its network gives `scores` (N, P), `boxes` (N, P, 4) in window units and `distances` (N, P) in metres.
+
+    P is the count of proposals for each window: two people at one depth and in one column make only one candidate.
+    """
 
     network: Network
     threshold: float
@@ -45,7 +48,7 @@ class Gate:
         self, frame: Frame, windows: Windows, scores: Array, boxes: Array, distances: Array
     ) -> tuple[Array, Array]:
         """From the network's outputs, one box in pixel edges and one distance for each proposal that passes."""
-        passed = (scores >= self.threshold).nonzero()[0]
-        boxes, distances = inside(frame, windows.to_pixels(boxes)[passed]), distances[passed]
+        passed = (scores >= self.threshold).nonzero()
+        boxes, distances = inside(frame, windows[passed[0]].to_pixels(boxes[passed])), distances[passed]
         kept = PROPOSAL_NMS(boxes, scores[passed], distances)
         return boxes[kept], distances[kept]

@@ -117,7 +117,7 @@ UNDER_A_CEILING = {
     "crowd": 7,
     "child": 4,
     "carrying": 3,
-    "touching": 2,
+    "touching": 5,
     "seated": 2,
     "behind_desk": 2,
     "hooded": 1,

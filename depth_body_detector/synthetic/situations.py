@@ -290,7 +290,7 @@ def touching(stage: Stage, kind: str, reach: Reach) -> None:
             pose = replace(pose, arms=poses.arms(rng, {"holding" if face_to_face else "embracing": 1, "down": 1}))
         turn = (0.5 - number) * math.pi * face_to_face + rng.normal(0.25)
         stage.add_person(anybody(rng).posed(pose), spot.beside(0, rng.normal(0.05), turn), kind)
-        spot = spot.beside(rng(0.34, 0.52), 0)
+        spot = spot.beside(rng(0.4, 1.1) if stage.overhead else rng(0.34, 0.52), 0)
 
 
 def in_beds(stage: Stage, kind: str, reach: Reach) -> None:

@@ -35,13 +35,14 @@ def augmented(batch: Batch) -> Batch:
         "depth": _corrupted(resampled(codes).long(), geometry[:, 2] + depth_shift, depth_gain, tilt),
         "geometry": torch.cat([geometry[:, :2] * zoom * (1 + 0.025 * noise[:, 6:8]), geometry[:, 2:]], dim=1),
     }
-    if "box" in batch:
-        corners = (batch["box"].view(-1, 2, 2) - shift[:, None] / 2) / scale[:, None]
-        result["box"] = torch.cat([corners.amin(dim=1), corners.amax(dim=1)], dim=1)
+    for name in batch:
+        if name.endswith("box"):
+            corners = (batch[name].view(-1, 2, 2) - shift[:, None] / 2) / scale[:, None]
+            result[name] = torch.cat([corners.amin(dim=1), corners.amax(dim=1)], dim=1)
+        elif name.endswith("offset"):
+            result[name] = batch[name] + depth_shift
     if "body" in batch:
         result["body"] = resampled(batch["body"][:, None])[:, 0]
-    if "offset" in batch:
-        result["offset"] = batch["offset"] + depth_shift
     if "keypoints" in batch:
         keypoints = torch.where(mirror[:, None, None] < 0, batch["keypoints"][:, _mirrored(device)], batch["keypoints"])
         places = (2 * keypoints[..., :2] - shift[:, None]) / scale[:, None]

@@ -64,12 +64,16 @@ class Graph:
 def export_gate(network: GateNetwork) -> bytes:
     graph = Graph(GATE_SHAPE)
     [features] = traced(graph, network)
-    weight, bias = parameters_of(network.head)
-    _score(graph, features, weight[0], bias[0])
-    _boxes(graph, features, weight[1:5], bias[1:5])
-    planes = graph("Gemm", "geometry", [[0.0], [0], [1]], linear(graph, features, weight[5:], bias[5:]))
-    graph("Clip", graph("Reshape", planes, [-1]), 0.2, name="distances")
-    return graph.serialised({"scores": (), "boxes": (4,), "distances": ()})
+    weight, bias = map(np.stack, zip(*map(parameters_of, (network.head, network.second_head)), strict=True))
+    graph("Sigmoid", linear(graph, features, weight[:, 0], bias[:, 0]), name="scores")
+    corners = (
+        (weight[:, 1:5] * networks.BOX_STEP).reshape(8, -1),
+        (bias[:, 1:5] * networks.BOX_STEP + networks.USUAL_BOX).ravel(),
+    )
+    graph("Reshape", linear(graph, features, *corners), [-1, 2, 4], name="boxes")
+    planes = graph("Gemm", "geometry", [[0.0, 0], [0, 0], [1, 1]], linear(graph, features, weight[:, 5], bias[:, 5]))
+    graph("Clip", planes, 0.2, name="distances")
+    return graph.serialised({"scores": (2,), "boxes": (2, 4), "distances": (2,)})
 
 
 def export_stack(network: StackNetwork, svm: tuple[Array, float] | None) -> bytes:
@@ -85,7 +89,7 @@ def export_stack(network: StackNetwork, svm: tuple[Array, float] | None) -> byte
     level = np.uint8(networks.BODY_LEVEL / ACTIVATION_CODE[0])
     graph("DequantizeLinear", body, networks.BODY_GAIN * ACTIVATION_CODE[0], level, name="bodies")
     weight, bias = parameters_of(network.head)
-    _boxes(graph, features, weight[1:], bias[1:])
+    linear(graph, features, weight[1:] * networks.BOX_STEP, bias[1:] * networks.BOX_STEP + networks.USUAL_BOX, "boxes")
     verdict: dict[str, tuple[int, ...]]
     if svm:
         verdict = {_score(graph, features, *svm): ()}
@@ -211,7 +215,3 @@ def linear(graph: Graph, features: str, weight: Array, bias: Array, name: str = 
 def _score(graph: Graph, features: str, weight: Array, bias: float) -> str:
     logits = linear(graph, features, weight[None], np.array([bias]))
     return graph("Sigmoid", graph("Reshape", logits, [-1]), name="scores")
-
-
-def _boxes(graph: Graph, features: str, weight: Array, bias: Array) -> None:
-    linear(graph, features, weight * networks.BOX_STEP, bias * networks.BOX_STEP + networks.USUAL_BOX, name="boxes")

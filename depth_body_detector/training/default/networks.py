@@ -53,7 +53,7 @@ def chain(inputs: int, *steps: tuple[int, int]) -> nn.Sequential:
 
 
 class GateNetwork(nn.Module):
-    """Gives a logit, a box in window units and the offset of the body's depth from the window's plane."""
+    """Gives two proposals a window, each a logit, a box in window units and a depth from the window's plane."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -62,7 +62,12 @@ class GateNetwork(nn.Module):
             Layer(64, 96, kernel=(4, 3), pad=0),
             Layer(96, 128, kernel=(1, 1), pad=0),
         )
-        self.head = nn.Linear(128, 6)
+        self.head, self.second_head = nn.Linear(128, 6), nn.Linear(128, 6)
+
+    def upgraded(self, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+        """The weights of a model folder of version 1 have one head. The second starts as its timid copy."""
+        bias = tensors["gate.head.bias"] - 3 * torch.eye(6)[0]
+        return {"gate.second_head.weight": tensors["gate.head.weight"], "gate.second_head.bias": bias} | tensors
 
     def trunk(self, encoded: Tensor) -> tuple[Tensor]:
         return (self.layers(encoded).flatten(1),)
@@ -70,8 +75,8 @@ class GateNetwork(nn.Module):
     def forward(self, depth: Tensor, geometry: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         [features] = self.trunk(encode(depth, geometry))
         with torch.autocast(depth.device.type, enabled=False):
-            outputs = self.head(features.float())
-        return outputs[:, 0], corners(outputs[:, 1:5]), outputs[:, 5]
+            outputs = torch.stack([head(features.float()) for head in (self.head, self.second_head)], dim=1)
+        return outputs[..., 0], corners(outputs[..., 1:5]), outputs[..., 5]
 
 
 class StackNetwork(nn.Module):
@@ -111,4 +116,4 @@ USUAL_BOX = (-0.25, -0.3, 0.25, 0.3)
 
 
 def corners(outputs: Tensor) -> Tensor:
-    return outputs * BOX_STEP + torch.stack([torch.full_like(outputs[:, 0], edge) for edge in USUAL_BOX], dim=1)
+    return outputs * BOX_STEP + torch.stack([torch.full_like(outputs[..., 0], edge) for edge in USUAL_BOX], dim=-1)

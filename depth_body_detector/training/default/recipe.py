@@ -113,7 +113,7 @@ def load_start(model: str, gate: GateNetwork, stack: StackNetwork) -> ModelFolde
     if "gate" not in folder.manifest:
         raise ModelError(f"model {folder.path}: --from takes a model of the default recipe")
     tensors = safetensors.torch.load(folder.read(WEIGHTS))
-    load_weights(gate, tensors, "gate")
+    load_weights(gate, gate.upgraded(tensors), "gate")
     load_weights(stack, tensors, "stack")
     return folder
 

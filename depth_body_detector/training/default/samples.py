@@ -16,13 +16,15 @@ from ...synthetic.scenes import Scene
 from .packing import packed
 from .shapes import BODY_SHAPE, GATE_SHAPE, STACK_SHAPE, Proposals
 
-# Parallel arrays: packed depth, geometry, role, box; for the gate `offset`; for the stack `body`.
+# Parallel arrays: packed depth, geometry, role, box; for the gate `offset` and a second target; for the stack `body`.
 Samples = dict[str, Array]
 BACKGROUND, PERSON, IGNORED = 0, 1, 2  # roles; an ignored window teaches its box and body, but no score
 GLIMPSE = 0.06  # less of a body than this share is not a person to report
 MAX_NEGATIVES = 7  # stack windows a scene, the gate's likeliest
 EASY_SHARE = 0.3  # of the windows that the gate already rejects, this many are kept
 NOBODY = -1
+SECOND = "second_"  # before the names of the gate's second target
+OWNING_CLAIM, DOUBTFUL_CLAIM = 1.5, 0.4  # pixels of a person in the middle columns and plane of a gate's window
 
 
 def joined(parts: Sequence[Samples]) -> Samples:
@@ -34,16 +36,22 @@ def harvest(scene: Scene, proposals: Proposals, gate: Gate | None, rng: Rng | No
     frame = Frame(scene.depth, scene.camera)
     first = proposals(frame)
     depth = first.cut(frame, GATE_SHAPE)
-    owners, touched = _owners_of_centres(scene, first, depth)
-    for_gate = _samples(scene, frame, first, depth, owners)
-    for_gate["role"][touched & (owners == NOBODY)] = IGNORED
-    for_gate["offset"] = (_truth(scene)[1][owners] - first.distances).astype(np.float32)
+    for_gate, claims = _inputs(frame, first, depth), _claims(scene, first, depth)
+    ranked = np.argsort(-claims, axis=1)
+    for prefix, rank in ((SECOND, 1), ("", 0)):
+        strength = claims[np.arange(len(first)), ranked[:, rank]]
+        owners = np.where(strength >= OWNING_CLAIM, ranked[:, rank], NOBODY)
+        targets = _targets(scene, first, owners) | {
+            "offset": (_truth(scene)[1][owners] - first.distances).astype(np.float32)
+        }
+        targets["role"][(strength >= DOUBTFUL_CLAIM) & (owners == NOBODY)] = IGNORED
+        for_gate |= {prefix + name: values for name, values in targets.items()}
 
     boxes, distances = np.zeros((0, 4)), np.zeros(0)
     if gate and len(first):
         scores, boxes, distances = gate.network.run(depth, for_gate["geometry"])
         if rng:
-            passed = scores >= gate.threshold
+            passed = scores.reshape(len(first), -1).max(axis=1) >= gate.threshold
             kept = passed | (owners != NOBODY) | (np.array([rng.random() for _ in passed]) < EASY_SHARE)
             for_gate = {name: values[kept] for name, values in for_gate.items()}
         boxes, distances = gate.survivors(frame, first, scores, boxes, distances)
@@ -65,12 +73,9 @@ def _for_stack(scene: Scene, frame: Frame, boxes: Array, distances: Array, rng: 
     owners = _owners_of_boxes(scene, boxes, distances, shown)
     kept = (owners != NOBODY) | (np.cumsum(owners == NOBODY) <= MAX_NEGATIVES)
     windows, owners = windows[kept], owners[kept]
-    samples = _samples(scene, frame, windows, windows.cut(frame, STACK_SHAPE), owners)
     numbers = np.array([*(person.number for person in scene.people), NOBODY])
-    return {
-        **samples,
-        "body": shown[kept] == numbers[owners, None, None],
-    }
+    bodies = {"body": shown[kept] == numbers[owners, None, None]}
+    return _inputs(frame, windows, windows.cut(frame, STACK_SHAPE)) | _targets(scene, windows, owners) | bodies
 
 
 def _truth(scene: Scene) -> tuple[Array, Array]:
@@ -79,16 +84,15 @@ def _truth(scene: Scene) -> tuple[Array, Array]:
     return boxes, np.array([*(person.position[2] for person in scene.people), 0])
 
 
-def _owners_of_centres(scene: Scene, windows: Windows, depth: Array) -> tuple[Array, Array]:
-    """The person who stands in each window's middle columns and plane; and whether anybody comes near them."""
+def _claims(scene: Scene, windows: Windows, depth: Array) -> Array:
+    """(windows, people + 2): how much of each person is in each window's middle columns and plane."""
     across = np.linspace(-4.4, 4.4, GATE_SHAPE[1])
     nearness = np.exp(-(((depth - windows.distances[:, None, None]) / 0.3) ** 2) - across**2) * (depth > 0)
     shown = windows.cut_from(scene.owners, GATE_SHAPE)
-    claims = np.zeros((len(windows), len(scene.people) + 1))
+    claims = np.zeros((len(windows), len(scene.people) + 2))
     for index, person in enumerate(scene.people):
         claims[:, index] = (nearness * (shown == person.number)).sum(axis=(1, 2))
-    strongest = claims.max(axis=1)
-    return np.where(strongest >= 1.5, claims.argmax(axis=1), NOBODY), strongest >= 0.4
+    return claims
 
 
 def _owners_of_boxes(scene: Scene, boxes: Array, distances: Array, shown: Array) -> Array:
@@ -100,12 +104,11 @@ def _owners_of_boxes(scene: Scene, boxes: Array, distances: Array, shown: Array)
     return np.where(fit.max(axis=1) > 0.1, fit.argmax(axis=1), NOBODY)
 
 
-def _samples(scene: Scene, frame: Frame, windows: Windows, depth: Array, owners: Array) -> Samples:
+def _inputs(frame: Frame, windows: Windows, depth: Array) -> Samples:
+    return {"depth": packed(depth, windows.distances), "geometry": windows.geometry(frame)}
+
+
+def _targets(scene: Scene, windows: Windows, owners: Array) -> Samples:
     roles = [PERSON if not p.ignored else IGNORED if p.visible_share > GLIMPSE else BACKGROUND for p in scene.people]
     boxes = windows.from_pixels(_truth(scene)[0][owners]) * (owners != NOBODY)[:, None]
-    return {
-        "depth": packed(depth, windows.distances),
-        "geometry": windows.geometry(frame),
-        "role": np.array([*roles, BACKGROUND], np.int8)[owners],
-        "box": boxes.astype(np.float32),
-    }
+    return {"role": np.array([*roles, BACKGROUND], np.int8)[owners], "box": boxes.astype(np.float32)}
