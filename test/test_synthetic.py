@@ -15,6 +15,7 @@ from depth_body_detector.io.coco import read_labelled_set
 from depth_body_detector.synthetic import catalogue, meshes
 from depth_body_detector.synthetic.raster import View, camera_pose, draw
 from depth_body_detector.synthetic.rng import Rng
+from depth_body_detector.synthetic.scans import Room, Scans
 from depth_body_detector.synthetic.scenes import KINDS, render_scene
 from depth_body_detector.synthetic.sequences import render_sequence
 
@@ -67,6 +68,30 @@ def test_scenes_repeat_and_their_labels_lie_on_the_bodies(kind):
         assert np.median(scene.depth[body & (scene.depth > 0)]) / 1000 == pytest.approx(person.position[2], rel=0.1)
 
 
+@pytest.mark.parametrize("kind", ["gesturing", "lying", "ceiling", "rolled", "fisheye"])
+def test_joints_project_onto_their_keypoints_and_face_the_right_way(kind):
+    scenes = [render_scene(seed, kind) for seed in range(4)]
+    people = [(scene, person) for scene in scenes for person in scene.people if not person.ignored]
+    assert people
+    for scene, person in people:
+        seen = person.keypoints[:, 2] > 0
+        rays = scene.camera.rays(person.keypoints[seen, :2] - 0.5)
+        np.testing.assert_allclose(rays * person.joints[seen, 2:], person.joints[seen, :2], atol=0.005)
+        shoulders, hips = person.joints[[5, 6]], person.joints[[11, 12]]
+        forward = np.cross(shoulders[0] - shoulders[1], shoulders.mean(axis=0) - hips.mean(axis=0))
+        assert forward @ person.facing > 0.8 * np.linalg.norm(forward)
+
+
+@given(st.integers(0, 200))
+def test_a_rolled_backdrop_turns_as_its_pose_says(seed):
+    depth = np.full(SHAPE, 5000, np.uint16)
+    depth[5:9, 38:42] = 2000  # straight above the axis
+    view, rolled = Scans([Room(depth, CAMERA)]).backdrop(Rng(seed), rescale=False, roll=Rng(seed)(-0.8, 0.8))
+    offsets = np.argwhere(np.abs(rolled - 2) < 0.01)[:, ::-1] - (CAMERA.cx, CAMERA.cy)
+    mark, up = offsets[np.linalg.norm(offsets, axis=1) < 27].mean(axis=0), view.pose[2, :2]
+    assert mark @ up > 0.99 * np.linalg.norm(mark) * np.linalg.norm(up)
+
+
 def test_a_moving_cameras_pose_puts_walkers_on_their_lanes():
     for scene in render_sequence(0, 6, people=1, rate=2, moving=True):
         _, y, z, _ = scene.pose @ [*scene.people[0].position, 1]
@@ -80,7 +105,7 @@ def test_the_command_writes_a_set_and_never_replaces_one(tmp_path, capsys):
     assert [image.shape for image in read_labelled_set(tmp_path / "set")] == [(144, 176)] * 7
     assert cv2.imread(str(tmp_path / "set/contact_sheet.jpg")).shape == (480, 1920, 3)
     assert command("synthesize", "--out", tmp_path / "set") == 1
-    assert "exists" in command.err
+    assert "is not empty" in command.err
 
 
 def test_a_recording_carries_its_truth(tmp_path, capsys):

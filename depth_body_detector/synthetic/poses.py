@@ -172,6 +172,7 @@ def lying(rng: Rng) -> Pose:
 def fallen(rng: Rng) -> Pose:
     """Sprawled, twisted or half propped up."""
     pose = lying(rng)
+    pose = replace(pose, roll=pose.roll + rng.normal(18))
     left, right = (leg._replace(outward=rng(0, 30), bend=leg.bend + rng(0, 25)) for leg in pose.legs)
     raised = rng(0, 30) * math.cos(math.radians(pose.roll))  # on the back, the torso bends forward to rise
     return replace(pose, legs=(left, right), spine=(pose.spine[0] + raised, rng.normal(14), rng.normal(18)))
