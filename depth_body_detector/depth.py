@@ -48,7 +48,8 @@ def readings(values: Array, depth_scale: float) -> Array:
         np.putmask(millimetres, millimetres >= INVALID, 0)
     else:
         millimetres = values.astype(np.float32)
-        np.putmask(millimetres, values == INVALID, 0)
+        if values.size and values.max() == INVALID:
+            np.putmask(millimetres, values == INVALID, 0)
         if depth_scale:
             millimetres = np.rint(millimetres * np.float32(1000 * depth_scale))
     millimetres *= np.float32(0.001)
@@ -72,7 +73,9 @@ def check_readings(metres: Array, raw: Array, settings: Settings) -> None:
     """Refuse a frame that would be answered with "nobody" whoever stood there; `metres` is a sample of `raw`."""
     depth_scale, farthest = settings.depth_scale, max(REACH[1], settings.max_range)
     within_reach = np.count_nonzero((metres > REACH[0]) & (metres < farthest))
-    if within_reach >= max(LEAST_SIGHT * metres.size, 0.01 * np.count_nonzero(metres)):
+    if within_reach >= 0.01 * metres.size or within_reach >= max(
+        LEAST_SIGHT * metres.size, 0.01 * np.count_nonzero(metres)
+    ):
         return
     values = raw[np.isfinite(raw) & (raw > 0) & (raw != INVALID)]
     if len(values) < 2 * LEAST_SIGHT * raw.size:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 import time
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .arrays import Array
 from .camera import Camera
+from .changes import ChangeDetector, propose_where_changed
+from .checks.estimator import SetupEstimator
 from .checks.findings import Finding
 from .checks.freeze import FROZEN, FreezeWatch
 from .checks.sight import blindness
@@ -27,6 +30,8 @@ from .stages.windows import Windows
 from .tracking import Tracker, checked_pose
 from .tracks import Tracks
 
+DOUBTFUL = 0.4  # a score from this share of the threshold on may pass it in the next frame, with no change but noise
+
 
 class Pipeline:
     """Holds all state between the frames of one camera. A colour model gives boxes and ids, but no positions."""
@@ -34,6 +39,7 @@ class Pipeline:
     def __init__(self, detector: Any) -> None:
         self.detector, self.takes_colour = detector, not isinstance(detector, Detector)
         self._tracker, self._lowest = Tracker(), 1.0
+        self._setup = SetupEstimator(detector)
         self.reset()
 
     @classmethod
@@ -59,7 +65,12 @@ class Pipeline:
     @property
     def settings(self) -> Settings:
         """Those in force for the last frame, with the rotation and the depth scale that were found."""
-        return Settings() if self.takes_colour else self.detector.settings
+        return self._setup.settings
+
+    @property
+    def camera(self) -> Camera | None:
+        """The intrinsics in force for the last depth frame: those given, unless they were of another frame size."""
+        return self._setup.camera
 
     def update(self, **settings: Any) -> None:
         """Change the threshold or the range."""
@@ -72,6 +83,8 @@ class Pipeline:
     def reset(self) -> None:
         """Forget the stream so far. Track ids are not used again."""
         self._tracker.reset()
+        self._setup.reset()
+        self._changes, self._was_empty = ChangeDetector(), False
         self._floor_estimator = FloorEstimator()
         self.floor: Floor | None = None
         self._freeze_watch, self._frozen = FreezeWatch(), False
@@ -97,39 +110,63 @@ class Pipeline:
         clock that keeps running, by default the system's, and `stamp` the frame's own, if `seconds` stands in for it.
         """
         self.rejected, self._searched = NOBODY, None
-        if self.takes_colour:
-            if keypoints:
-                raise ModelError(NO_KEYPOINTS)
-            people: Detections = self.detector.detect(depth, lowest=self._lowest)
-        else:
-            frame = self.detector.frame(depth, camera)
-            pose = None if pose is None else checked_pose(pose)
-            expected = [] if seconds is None else self._tracker.expected(seconds, pose)
-            self._searched = (
-                frame,
-                with_expected(self.detector.model, frame, self.detector.model.propose(frame), expected),
-            )
-            people = self.detector.find(*self._searched, masks=masks, keypoints=keypoints, lowest=self._lowest)
-        if self._lowest < self.min_score:
-            passed = people.scores >= self.min_score
-            people, self.rejected = people[passed], people[~passed]
-
         self._frozen = seconds is not None and self._freeze_watch.is_frozen(
             depth, seconds if stamp is None else stamp, time.monotonic() if received is None else received
         )
-        if not len(people) and (cause := FROZEN if self._frozen else "" if self.takes_colour else blindness(frame)):
-            self.rejected = NOBODY
-            raise BlindFrameError(cause)
-        if not self.takes_colour:
-            people = self._measure(people, frame, seconds, pose)
+        if self.takes_colour:
+            if keypoints:
+                raise ModelError(NO_KEYPOINTS)
+            people = self._accepted(self.detector.detect(depth, lowest=self._lowest), None)
+        else:
+            pose = None if pose is None else checked_pose(pose)
+            frame = self._frame(depth, camera, seconds, pose)
+            people = self._accepted(self._search(frame, seconds, pose, masks, keypoints), frame)
+            people = self._measure(people, frame, seconds, pose if self._setup.pose_is_upright else None)
         return people if seconds is None else self._tracker.update(people, seconds, pose)
 
+    def _frame(self, depth: Array, camera: Any, seconds: float | None, pose: Array | None) -> Frame:
+        """The frame, turned upright and in its right unit."""
+        before = self._setup.in_force
+        frame = self._setup.frame(depth, camera, seconds, pose)
+        if self._setup.in_force != before and seconds is not None:
+            self._floor_estimator.reset()
+            if replace(before, turns=frame.turns) != self._setup.in_force:  # everybody's position has jumped
+                self._tracker.reset()
+        return frame
+
+    def _search(
+        self, frame: Frame, seconds: float | None, pose: Array | None, masks: bool, keypoints: bool
+    ) -> Detections:
+        """The people, and the rejected detections. Only a view that was plainly empty is searched in part."""
+        model, doubtful = self.detector.model, DOUBTFUL * self.min_score
+        changes, lowest = None, self._lowest
+        if seconds is not None and self._was_empty:
+            changes, lowest = self._changes.changes(frame, seconds), min(lowest, doubtful)
+        windows = propose_where_changed(model, frame, changes)
+        if seconds is not None:
+            windows = with_expected(model, frame, windows, self._tracker.expected(seconds, pose))
+        self._searched = frame, windows
+        people: Detections = self.detector.find(frame, windows, masks=masks, keypoints=keypoints, lowest=lowest)
+        self._was_empty = not len(people) or people.scores[0] < doubtful
+        if not self._was_empty:
+            self._changes.reset()
+        return people
+
+    def _accepted(self, people: Detections, frame: Frame | None) -> Detections:
+        """Those who reach the threshold. If nobody does, that must mean that nobody is there."""
+        rejected = NOBODY
+        if len(people) and people.scores[-1] < self.min_score:
+            passed = people.scores >= self.min_score
+            people, rejected = people[passed], people[~passed & (people.scores >= self._lowest)]
+        if not len(people) and (cause := FROZEN if self._frozen else frame and blindness(frame)):
+            raise BlindFrameError(cause)
+        self.rejected = rejected
+        return people
+
     def _measure(self, people: Detections, frame: Frame, seconds: float | None, pose: Array | None) -> Detections:
-        # A pose that leaves the optical axis where it is leads to another optical frame, whose z is not up.
-        upright_pose = None if pose is None or pose[2, 2] > 0.99 else pose
         estimator = FloorEstimator() if seconds is None else self._floor_estimator
-        self.floor = estimator.update(frame, people, seconds or 0.0, upright_pose)
-        return measure_bodies(people, frame, self.floor, None if upright_pose is None else upright_pose[2, :3])
+        self.floor = estimator.update(frame, people, seconds or 0.0, pose)
+        return measure_bodies(people, frame, self.floor, None if pose is None else pose[2, :3])
 
     @property
     def tracks(self) -> Tracks:
@@ -139,7 +176,7 @@ class Pipeline:
     @property
     def findings(self) -> dict[str, Finding]:
         """What the checks hold about the camera at present, by the name of each."""
-        return {"frozen": Finding("error", FROZEN)} if self._frozen else {}
+        return {**self._setup.findings, **({"frozen": Finding("error", FROZEN)} if self._frozen else {})}
 
     @property
     def proposals(self) -> Array | None:

@@ -1,5 +1,7 @@
 """`Pipeline` as users call it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -54,3 +56,25 @@ def test_a_network_of_your_own_gives_its_outputs_by_name_or_in_order(tmp_path, c
     files = {"stack.onnx": graph.SerializeToString(), "gate.onnx": folder.read("gate.onnx")}
     write_model(tmp_path / "mine", folder.manifest, files, "")
     np.testing.assert_array_equal(Detector.load(tmp_path / "mine").detect(DEPTH, CAMERA).boxes, PEOPLE.boxes)
+
+
+def empty_room(seed):
+    """A floor, a wall and a post, with fresh noise."""
+    rays = np.maximum((np.arange(240)[:, None] - CAMERA.cy) / CAMERA.fy, 1e-6)
+    room = np.minimum(1200 / rays, 6000) * np.random.default_rng(seed).normal(1, 0.004, DEPTH.shape)
+    room[100:220, 10:50] = 2500
+    return room.astype(np.uint16)
+
+
+@pytest.mark.parametrize("arrival", [20, 31, 32, 40])
+def test_a_still_room_is_not_searched_again_until_somebody_enters(arrival):
+    pipeline, calls = Pipeline.load(), []
+    model, body = pipeline.detector.model, Detector.load().detect(DEPTH, CAMERA, masks=True).masks[0]
+    pipeline.detector.model = replace(model, candidates=lambda frame: calls.append(1) or model.candidates(frame))
+    for index in range(arrival):
+        assert not len(pipeline.process(empty_room(index), CAMERA, index / 30))
+    assert len(calls) <= 22
+    entered = np.where(body, DEPTH, empty_room(arrival))
+    people = pipeline.process(entered, CAMERA, arrival / 30)
+    assert len(people) == 1
+    np.testing.assert_allclose(people.boxes, Detector.load().detect(entered, CAMERA).boxes)

@@ -231,9 +231,11 @@ def test_rectified_frames_take_the_projection_matrix(tmp_path):
 @pytest.mark.parametrize(("values", "scale"), [(DEPTH.astype(np.float32), 0.001), (DEPTH // 1000, None)])
 def test_other_units_are_never_nobody(command, bag, values, scale):
     path = bag(image(values))
-    command.fails("detect", path, saying=[path, "--depth-scale"])
     if scale:
-        assert_same_people(command.detect(path, "--depth-scale", scale)[0], PEOPLE)
+        assert_same_people(command.detect(path)[0], PEOPLE)
+        assert f"--depth-scale to {scale}" in command.err
+    else:
+        command.fails("detect", path, saying=[path, "--depth-scale"])
 
 
 def test_the_realsense_sdks_recorded_unit_is_applied(command, tmp_path):
@@ -362,7 +364,7 @@ BAD_INPUTS = {
     "wide.png": (lambda path: path.write_bytes(png(np.ones((20, 5000), np.uint16))), "5000x20"),
     "wide.npy": (lambda path: np.save(path, np.ones((20, 5000), np.uint16)), "5000x20"),
     "pickle.npy": (lambda path: np.save(path, np.array([{}])), "file of numbers"),
-    "millimetres.npy": (lambda path: np.save(path, DEPTH.astype(np.float32)), "millimetres"),
+    "micrometres.npy": (lambda path: np.save(path, DEPTH * np.float32(1000)), "--depth-scale"),
 }
 
 

@@ -22,7 +22,7 @@ class FreezeWatch:
 
     def is_frozen(self, image: Array, stamp: float, received: float) -> bool:
         # A checksum, since callers reuse buffers; and only of repeated stamps, so that a sound stream pays nothing.
-        checksum = zlib.crc32(np.ascontiguousarray(image[::2]).data) if stamp == self._stamp else None
+        checksum = zlib.crc32(np.asarray(image).tobytes()) if stamp == self._stamp else None
         if checksum is None or self._checksum not in (None, checksum) or received < self._since:
             self._since = received
         self._stamp, self._checksum = stamp, checksum

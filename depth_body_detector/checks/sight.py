@@ -23,7 +23,7 @@ def blindness(frame: Frame) -> str:
     metres = frame.unfiltered
     watched = metres.size * frame.watched_share
     near = cv2.countNonZero(cv2.inRange(metres, 0.001, ARMS_LENGTH))  # type: ignore[call-overload]
-    if np.count_nonzero(metres) - near < LEAST_IN_SIGHT * watched:
+    if cv2.countNonZero(metres) - near < LEAST_IN_SIGHT * watched:
         clear = np.count_nonzero(metres > COVERED) + np.count_nonzero(_marked(frame, metres.shape, np.inf))
         if clear < LEAST_IN_SIGHT * watched:
             return "nearly all of the view is blank or covered; is something over the lens, or is all out of range?"
@@ -45,7 +45,7 @@ def is_speckled(depths: Array) -> bool:
 
 def _is_rough(lines: Array) -> bool:
     lower, higher = np.minimum(lines[:, 1:], lines[:, :-1]), np.maximum(lines[:, 1:], lines[:, :-1])
-    pairs, touched = np.count_nonzero(lower), np.count_nonzero(higher)
+    pairs, touched = cv2.countNonZero(lower), cv2.countNonZero(higher)
     steps = np.count_nonzero(higher > lower * STEP) - (touched - pairs)
     return bool(steps > MOST_STEPS * pairs or touched - pairs > MOST_GAPS * (touched + pairs))
 
@@ -53,7 +53,7 @@ def _is_rough(lines: Array) -> bool:
 def _blocked(frame: Frame, metres: Array, near_count: int) -> int:
     """The count of pixels that show something too near, other than the ground under a low camera."""
     too_near = _marked(frame, metres.shape, -np.inf)
-    if not near_count:
+    if near_count < 0.01 * metres.size:
         return np.count_nonzero(too_near)
     reach = 2  # rows over which the slope is taken
     padded = np.pad(metres, ((reach, reach), (0, 0)), mode="reflect", reflect_type="odd")

@@ -119,7 +119,7 @@ class Processor:
             people,
             pipeline.settings,
             took,
-            camera,
+            pipeline.camera,
             info,
             placement,
             locator.to_sensor,

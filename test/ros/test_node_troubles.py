@@ -143,12 +143,13 @@ def test_every_spelling_of_a_frame_gives_the_same_people(robot, scene, expected)
         assert_same(robot.ask(message), expected)
 
 
-def test_floats_that_hold_millimetres_name_the_scale_setting(robot, scene):
+def test_floats_that_hold_millimetres_are_read_and_name_the_scale_setting(robot, scene, expected):
     robot.start()
     robot.connect(scene)
-    robot.send(scene.depth.astype(np.float32))
-    robot.status("depth_scale", "millimetres", level=ERROR)
-    assert not robot.answers
+    assert_same(robot.ask(scene.depth.astype(np.float32)), expected)
+    robot.wait(
+        lambda: any("depth_scale" in str(status) and "1 mm" in str(status) for status in robot.statuses()), "the unit"
+    )
 
 
 def test_other_units_work_with_the_scale_setting(robot, scene, expected):
