@@ -81,6 +81,11 @@ class Frame:
     def watched_share(self) -> float:
         return 1.0 if self._ignored is None else 1 - np.count_nonzero(self._ignored) / self._ignored.size
 
+    @property
+    def unit(self) -> float:
+        """Metres for 1 in `self.values`."""
+        return self._scale or (1.0 if self.values.dtype.kind == "f" else 0.001)
+
     def metres(self, values: Array) -> Array:
         """Any part of `self.values` in metres."""
         return readings(values, self._scale)

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from itertools import pairwise
 
 import cv2
 import numpy as np
 
 from ..arrays import Array
+from ..depth import INVALID
 from ..frame import Frame
 from .windows import Windows
 
 BODY_DEPTH = 0.9  # metres before and behind its position that a body, even a lying one, may reach
+NEAREST_READING = 0.02  # metres; more than half of any integer unit, so that 0 is never within range
 
 
 def body_points(frame: Frame, windows: Windows, bodies: Array) -> list[Array]:
@@ -42,19 +45,33 @@ def medians(points: list[Array]) -> Array:
 def body_masks(frame: Frame, windows: Windows, bodies: Array, boxes: Array, distances: Array) -> Array:
     """(N, rows, columns) masks at the frame's resolution. Depth sharpens their edges; no pixel has two owners."""
     masks = np.zeros((len(windows), *frame.shape), bool)
-    taken = np.zeros(frame.shape, bool)
-    for index, (left, top, right, bottom) in enumerate(np.rint(boxes).astype(int)):
+    taken, unit = np.zeros(frame.shape, bool), frame.unit
+    corners = np.rint(boxes).astype(int).tolist()
+    places = zip(corners, (windows.centres - windows.sizes / 2).tolist(), windows.sizes.tolist(), strict=True)
+    for mask, body, distance, ((left, top, right, bottom), origin, size) in zip(
+        masks, bodies, distances.tolist(), places, strict=True
+    ):
         if right <= left or bottom <= top:
             continue
-        step = bodies.shape[:0:-1] / windows.sizes[index]
-        origin = (np.array([left, top]) + 0.5 - windows.centres[index] + windows.sizes[index] / 2) * step - 0.5
-        to_window = np.array([[step[0], 0, origin[0]], [0, step[1], origin[1]]])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        size = (int(right - left), int(bottom - top))
-        evidence = cv2.warpAffine(bodies[index], to_window, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        depth = frame.metres(frame.values[top:bottom, left:right])
         region = np.s_[top:bottom, left:right]
-        mask = (evidence > 0) & (depth > 0) & (np.abs(depth - distances[index]) < BODY_DEPTH) & ~taken[region]
-        masks[index][region] = mask
-        taken[region] |= mask
+        # In the frame's own unit, which spares converting the pixels.
+        nearest = max(distance - BODY_DEPTH, NEAREST_READING) / unit
+        found = cv2.inRange(frame.values[region], nearest, min((distance + BODY_DEPTH) / unit, INVALID - 1)) > 0
+        found &= _enlarged(body, size, (left - origin[0], top - origin[1]), found.shape) > 0
+        np.greater(found, taken[region], out=mask[region])
+        taken[region] |= found
     return masks
+
+
+def _enlarged(body: Array, size: list[float], start: tuple[float, float], shape: tuple[int, ...]) -> Array:
+    """A window's `body` at `size` pixels, cut to `shape` from `start`. Resizing is far faster than warping."""
+    cells, pixels, factors = [], [], []
+    for count, side, first, length in zip(body.shape, size[::-1], start[::-1], shape, strict=True):
+        factor = side / count
+        low, high = math.floor(first / factor) - 1, math.ceil((first + length + 2) / factor) + 1
+        offset = round(first - low * factor)
+        cells.append(np.arange(low, high))
+        pixels.append(slice(offset, offset + length))
+        factors.append(factor)
+    part = body.take(cells[0], axis=0, mode="clip").take(cells[1], axis=1, mode="clip")
+    return cv2.resize(part, None, fx=factors[1], fy=factors[0])[tuple(pixels)]
