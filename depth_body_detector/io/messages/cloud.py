@@ -60,19 +60,21 @@ def _fit_pinhole(axes: list[Array]) -> Camera | None:
     stride = max(min(axes[0].shape) // SAMPLES_A_SIDE, 1)
     with np.errstate(all="ignore"):
         x, y, z = (axis[::stride, ::stride].astype(float) for axis in axes)
-        rows, columns = np.nonzero(np.isfinite(x + y + z) & (z != 0))
-        if not len(rows) or min(np.ptp(rows), np.ptp(columns)) < 2:
+        is_valid = np.isfinite(x + y + z) & (z != 0)
+        (rows, columns), depths, lines = is_valid.nonzero(), z[is_valid], []
+        if not len(rows) or min(rows[-1] - rows[0], columns.max() - columns.min()) < 2:
             return None
-        depths, lines = z[rows, columns], []
-        for pixels, offsets in ((columns * stride, x), (rows * stride, y)):
-            rays = offsets[rows, columns] / depths
-            spread = np.cov(rays, pixels)
-            if np.median(depths) < 0 or not spread[0, 1] > LEAST_CORRELATION * np.sqrt(spread[0, 0] * spread[1, 1]) > 0:
+        is_behind = 2 * np.count_nonzero(depths < 0) > len(depths)
+        for pixels, offsets in ((columns * float(stride), x), (rows * float(stride), y)):
+            rays = offsets[is_valid] / depths
+            ray, pixel = rays.sum() / len(rays), pixels.sum() / len(rays)
+            rays, pixels = rays - ray, pixels - pixel
+            shared, spread = rays @ pixels, rays @ rays
+            if is_behind or not shared > LEAST_CORRELATION * np.sqrt(spread * (pixels @ pixels)) > 0:
                 raise InputError(
                     "the point cloud is not in a camera's optical frame (x right, y down, z forward); "
                     "use the depth image"
                 )
-            focal = spread[0, 1] / spread[0, 0]
-            lines.append((focal, pixels.mean() - focal * rays.mean()))
+            lines.append((shared / spread, pixel - shared / spread * ray))
     (fx, cx), (fy, cy) = np.round(lines, 2)  # rounded, so that every frame gives the same camera
     return Camera(fx, fy, cx, cy)
