@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
+import numpy as np
+
 from ..arrays import Array
 from ..camera import Camera
-from ..depth import to_metres
+from ..depth import INVALID, to_metres, to_millimetres
 from ..detections import Detections
 from ..drawing import depth_image, draw, draw_caption
 from ..errors import InputError
@@ -123,7 +125,8 @@ class _ExtraWriters:
         if self._export:
             preview = None
             if camera and image.ndim == 2:
-                image = to_metres(image, camera, settings)
+                is_plain = image.dtype == np.uint16 and not (settings.depth_scale or settings.radial)
+                image = image * (image != INVALID) if is_plain else to_millimetres(to_metres(image, camera, settings))
                 preview = depth_image(image)
             labels = [
                 replace(

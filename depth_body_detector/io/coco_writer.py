@@ -14,7 +14,7 @@ from ..camera import Camera
 from ..depth import to_millimetres
 from ..outputs import SIGNATURE, FolderKind, writing
 from ..skeleton import KEYPOINTS, SKELETON
-from .calibration import calibration_of, calibration_text
+from .calibration import CameraCalibration, calibration_of, calibration_text
 from .coco import ANNOTATIONS, CALIBRATION, FORMAT_VERSION, LABEL_DETAILS, VERSION_KEY
 from .images import encode_image
 from .label_tools import PREVIEWS
@@ -32,7 +32,7 @@ class LabelledSetWriter:
         self._draft, self._folder = draft, folder
         self.images: list[dict[str, Any]] = []
         self.annotations: list[dict[str, Any]] = []
-        self.calibrations: set[str] = set()
+        self.calibrations: set[CameraCalibration] = set()
 
     def add(
         self,
@@ -57,8 +57,7 @@ class LabelledSetWriter:
             entry["intrinsics"] = [camera.fx, camera.fy, camera.cx, camera.cy]
             if camera.distortion:
                 entry |= {"distortion": camera.distortion, "fisheye": camera.fisheye}
-            if len(self.calibrations) < 2:
-                self.calibrations.add(calibration_text(calibration_of(camera, image.shape)))
+            self.calibrations.add(calibration_of(camera, image.shape))
         if mask is not None:
             entry["mask_file"] = f"masks/{file_name}"
             self._save(f"masks/{file_name}", mask)
@@ -101,7 +100,7 @@ def write_labelled_set(folder: Path, description: str, **info: Any) -> Iterator[
         }
         writer.add_file(ANNOTATIONS, json.dumps(coco, default=lambda array: array.tolist()).encode() + b"\n")
         if len(writer.calibrations) == 1:
-            writer.add_file(CALIBRATION, writer.calibrations.pop().encode())
+            writer.add_file(CALIBRATION, calibration_text(writer.calibrations.pop()).encode())
 
 
 def _keypoint_entries(keypoints: Sequence[Sequence[float]]) -> dict[str, Any]:

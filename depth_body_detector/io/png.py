@@ -11,9 +11,11 @@ import numpy as np
 
 from ..arrays import Array
 from ..drawing import PALETTE, depth_image
+from .images import encode_image
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
-INDEXED, RGB = 3, 2  # PNG's colour types
+HEADER_END = 33  # bytes
+INDEXED = 3  # PNG's colour type
 DEPTH_SHADES, TEXT_SHADES = 160, 12
 WARNING = (0, 94, 213)  # the caption of a frame without a result
 UNKNOWN = 255  # no colour has this index
@@ -21,33 +23,33 @@ UNKNOWN = 255  # no colour has this index
 
 def encode_drawing(image: Array, software: str, *, indexed: bool) -> bytes:
     """A BGR image as PNG. With `indexed`, each pixel takes the nearest of the colours that `drawing` uses."""
-    pixels = _indices(image)[..., None] if indexed else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
-    rows, columns, channels = pixels.shape
-    flat, lines = pixels.reshape(rows, -1), np.empty((rows, 1 + columns * channels), np.uint8)
-    lines[:, 0], lines[:, 1 : 1 + channels] = 1, flat[:, :channels]  # filter 1: less the pixel to the left
-    np.subtract(flat[:, channels:], flat[:, :-channels], out=lines[:, 1 + channels :])
+    text = _chunk(b"tEXtSoftware\0" + software.encode())
+    if not indexed:
+        data = encode_image(image)
+        return data[:HEADER_END] + text + data[HEADER_END:]
+    rows, columns = image.shape[:2]
+    lines = np.zeros((rows, 1 + columns), np.uint8)  # each starts with its filter: none
+    lines[:, 1:] = _indices(image)
     deflate = zlib.compressobj(1, strategy=zlib.Z_RLE)
-    chunks = [
-        b"IHDR" + struct.pack(">IIBB3x", columns, rows, 8, INDEXED if indexed else RGB),
-        b"tEXtSoftware\0" + software.encode(),
-        *([b"PLTE" + _palette()[0][:, ::-1].tobytes()] if indexed else []),
-        b"IDAT" + deflate.compress(lines.data) + deflate.flush(),
-        b"IEND",
-    ]
-    return SIGNATURE + b"".join(
-        struct.pack(">I", len(it) - 4) + it + struct.pack(">I", zlib.crc32(it)) for it in chunks
-    )
+    header = _chunk(b"IHDR" + struct.pack(">IIBB3x", columns, rows, 8, INDEXED))
+    palette = _chunk(b"PLTE" + _palette()[0][:, ::-1].tobytes())
+    pixels = _chunk(b"IDAT" + deflate.compress(lines.data) + deflate.flush())
+    return b"".join([SIGNATURE, header, text, palette, pixels, _chunk(b"IEND")])
+
+
+def _chunk(typed: bytes) -> bytes:
+    return struct.pack(">I", len(typed) - 4) + typed + struct.pack(">I", zlib.crc32(typed))
 
 
 def _indices(image: Array) -> Array:
     colours, table = _palette()
     keys = cv2.cvtColor(image, cv2.COLOR_BGR2BGR565).view(np.uint16)[..., 0]
-    indices = table.take(keys)
+    indices = table.take(keys, mode="wrap")
     if indices.max() == UNKNOWN:
         new = np.unique(keys[indices == UNKNOWN])
         wanted = cv2.cvtColor(new.view(np.uint8).reshape(-1, 1, 2), cv2.COLOR_BGR5652BGR) + np.array([4, 2, 4])
         table[new] = np.square(wanted - colours).sum(axis=2).argmin(axis=1)
-        indices = table.take(keys)
+        indices = table.take(keys, mode="wrap")
     return indices
 
 
