@@ -1,147 +1,91 @@
 """Time the installed node from another process: scripts/with-ros python benchmarks/node.py [SCENARIO...]
 
-Frames are those of ../shared's crowd recording, or rendered ones where that is absent. Each scenario runs in a process
-of its own, since Fast DDS reads its profile only once.
+Each scenario runs in a process of its own, since Fast DDS reads its profile only once.
 """
 
 import argparse
 import itertools
 import os
-import re
-import signal
+import shlex
 import statistics
 import struct
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from array import array
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+from node_rig import RATE, Driver, Rig, rclpy  # first, since it sets what the libraries read when they load
 
+# isort: split
 import cv2
 import numpy as np
-import rclpy
-from ament_index_python.packages import get_package_prefix
-from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.executors import SingleThreadedExecutor
-from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
+from derived_object_msgs.msg import ObjectWithCovarianceArray
+from hri_msgs.msg import IdsList
+from sensor_msgs.msg import CompressedImage, PointCloud2
 from std_msgs.msg import Header
-from vision_msgs.msg import Detection2DArray
 
-from depth_body_detector import Detector
+from depth_body_detector import Pipeline
 from depth_body_detector.camera import ray_image
-from depth_body_detector.io.messages.image import image_message, info_message, stamp_ns
+from depth_body_detector.io.messages.image import image_message
 from depth_body_detector.io.recordings import open_recording
 from depth_body_detector.ros.conversions.clouds import POINT_FIELDS
+from depth_body_detector.ros.process import profile_variable
 from depth_body_detector.ros.publishers import OUTPUTS
 
 ROOT = Path(__file__).resolve().parents[1]
-CROWD = ROOT.parent / "shared" / "data" / "recordings" / "crowd"
-PROFILE = ROOT / "config" / "fastdds.xml"
-VGA, RATE = (640, 480), 30
+VGA = (640, 480)
+IMAGES_AND_BOXES = {output.topic: output.kind for output in OUTPUTS[1:]}
+ALL = {"tracks": ObjectWithCovarianceArray, **IMAGES_AND_BOXES, "humans/bodies/tracked": IdsList}
 
 
-def frames(size=None, every=5):
-    """Depth frames of `size` (columns, rows), and their camera."""
-    if CROWD.exists():
-        with open_recording(CROWD) as recording:
-            loaded = [frame.load() for frame in itertools.islice(recording, 0, None, every)]
+def frames(recording, size=None, count=None):
+    """Depth frames of `size` (columns, rows) from the middle of the recording, and their camera."""
+    if recording:
+        with open_recording(recording) as opened:
+            start = max((opened.count - (count or opened.count)) // 2, 0)
+            loaded = [frame.load() for frame in itertools.islice(opened, start, count and start + count)]
     else:
         from depth_body_detector.synthetic.sequences import render_sequence
 
-        loaded = [(scene.depth, scene.camera) for scene in render_sequence(1, 90)]
+        loaded = [(scene.depth, scene.camera) for scene in render_sequence(1, count or 300)]
     (rows, columns), camera = loaded[0][0].shape, loaded[0][1]
     size = size or (columns, rows)
     depths = [cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST) for depth, _ in loaded]
     return depths, camera.scaled(size[0] / columns, size[1] / rows)
 
 
-class Rig:
-    """The node, and a driver that also listens to it."""
+@contextmanager
+def detector(camera, shape, listen=(), parameters=None, **driver_options):
+    with Rig() as rig:
+        rig.start("detector_node", **parameters or {})
+        driver = Driver(rig, **driver_options)
+        driver.calibrate(camera, shape)
+        for topic in listen:
+            rig.listen(topic, ALL[topic], lambda _: None, 5, raw=True)
+        yield rig, driver
 
-    def __init__(self, camera, shape, kind=Image, reliable=True, listen=()):
-        namespace = f"/benchmark_{os.getpid()}"
-        executable = Path(get_package_prefix("depth_body_detector"), "lib", "depth_body_detector", "detector_node")
-        environment = {name: value for name, value in os.environ.items() if "FASTRTPS" not in name}
-        self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115
-        self.started = time.monotonic()
-        command = [executable, "--ros-args", "-r", f"__ns:={namespace}"]
-        self.process = subprocess.Popen(command, stderr=self.log, env=environment)
-        self.node = rclpy.create_node("driver", namespace=namespace)
-        reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
-        self.images = self.node.create_publisher(kind, "depth/image", QoSProfile(depth=10, reliability=reliability))
-        self.infos = self.node.create_publisher(CameraInfo, "depth/camera_info", 10)
-        self.info = info_message(Header(), camera, shape)
-        self.delays, self.people, self.own_delays, self.answered = [], [], [], threading.Event()
-        self.node.create_subscription(Detection2DArray, "detections", self._on_answer, 100)
-        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_status, 10)
-        for output in OUTPUTS:
-            if output.topic in listen:
-                self.node.create_subscription(output.kind, output.topic, lambda _: None, 5, raw=True)
-        self.executor = SingleThreadedExecutor()
-        self.executor.add_node(self.node)
-        self.thread = threading.Thread(target=self.executor.spin)
-        self.thread.start()
-        while not self.images.get_subscription_count():
-            time.sleep(0.005)
 
-    def __enter__(self):
-        return self
+def stream(rig, driver, messages, count=None, rate=RATE):
+    """Returns the share of frames with a result, and the node's processor milliseconds a frame."""
+    for _ in range(5):
+        driver.ask(messages[0])
+    time.sleep(0.5)
+    driver.latencies, driver.people, rig.statuses, count = [], [], [], count or len(messages)
+    start, used = time.monotonic(), rig.processor_seconds()
+    for index, message in zip(range(count), there_and_back(messages), strict=False):
+        time.sleep(max(start + index / rate - time.monotonic(), 0))
+        driver.send(message)
+    driver.rate, used = count / (time.monotonic() - start), rig.processor_seconds() - used
+    time.sleep(0.5)
+    return len(driver.latencies) / count, used / max(len(driver.latencies), 1) * 1000
 
-    def __exit__(self, *_):
-        self.process.send_signal(signal.SIGINT)
-        assert self.process.wait() == 0
-        self.executor.shutdown()
-        self.thread.join()
-        self.node.destroy_node()
 
-    def send(self, message):
-        self.infos.publish(self.info)
-        message.header.stamp.sec, message.header.stamp.nanosec = divmod(time.time_ns(), 10**9)
-        self.images.publish(message)
-
-    def ask(self, message, patience=1.0):
-        self.answered.clear()
-        self.send(message)
-        return self.answered.wait(patience)
-
-    def stream(self, messages, count, rate=RATE):
-        """Returns the share of frames answered and the node's share of one core."""
-        for message in messages[:5]:
-            self.ask(message)
-        time.sleep(0.5)
-        self.delays, self.people, self.own_delays = [], [], []
-        start, used = time.monotonic(), self.processor_seconds()
-        for index, message in zip(range(count), itertools.cycle(messages)):
-            time.sleep(max(start + index / rate - time.monotonic(), 0))
-            self.send(message)
-        self.sent_rate = count / (time.monotonic() - start)
-        load = (self.processor_seconds() - used) / (time.monotonic() - start)
-        time.sleep(0.5)
-        return len(self.delays) / count, load
-
-    def processor_seconds(self):
-        threads = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
-        return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
-
-    def megabytes(self, key="VmRSS"):
-        return int(re.search(rf"{key}:\s+(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]) / 1000
-
-    def _on_answer(self, answer):
-        self.delays.append((time.time_ns() - stamp_ns(answer)) / 1e6)
-        self.people.append(len(answer.detections))
-        self.answered.set()
-
-    def _on_status(self, report):
-        for status in report.status:
-            if status.name.startswith(self.node.get_namespace()[1:]):
-                self.own_delays += [float(entry.value) for entry in status.values if entry.key == "delay_ms"]
+def there_and_back(messages):
+    return itertools.cycle([*messages, *messages[-2:0:-1]])
 
 
 def as_images(depths):
@@ -162,80 +106,113 @@ def as_cloud(depth, camera):
     return cloud
 
 
-def detect_milliseconds(depths, camera):
+def pipeline_milliseconds(depths, camera):
     """At the camera's pace, where caches are as cold as the node's."""
     cv2.setNumThreads(1)
-    detector, times = Detector.load(), []
-    for depth in depths[:90]:
+    pipeline, start = Pipeline.load(), time.thread_time()
+    for index, depth in enumerate(depths):
         time.sleep(1 / RATE)
-        start = time.thread_time()
-        detector.detect(depth, camera)
-        times.append(time.thread_time() - start)
-    return statistics.median(times) * 1000
+        pipeline.process(depth, camera, index / RATE)
+    return (time.thread_time() - start) / len(depths) * 1000
 
 
-def steady(reliable=True, size=VGA, count=600, every=5):
-    depths, camera = frames(size, every)
-    alone = detect_milliseconds(depths[:: max(len(depths) // 90, 1)], camera)
-    with Rig(camera, depths[0].shape, reliable=reliable) as rig:
-        answered, load = rig.stream(as_images(depths), count)
-        inside = statistics.median(rig.own_delays)
+def steady(recording, reliable=True, size=VGA, count=200):
+    depths, camera = frames(recording, size, count)
+    with detector(camera, depths[0].shape, reliable=reliable) as (rig, driver):
+        share, cost = stream(rig, driver, as_images(depths))
         print(
-            f"{answered:.1%} of {count} frames answered, {statistics.mean(rig.people):.1f} people a frame; medians: "
-            f"detect alone {alone:.2f} ms, in the node {inside:.2f} ms ({inside - alone:+.2f}), from publishing to "
-            f"the answer {statistics.median(rig.delays):.2f} ms; {load:.1%} of a core "
-            f"({load / RATE * 1000:.2f} ms a frame); {rig.megabytes('VmHWM'):.0f} MB"
+            f"results for {share:.1%} of {len(depths)} frames, {statistics.mean(driver.people):.1f} people a frame; "
+            f"median latency {statistics.median(driver.latencies):.1f} ms; processor time a frame {cost:.1f} ms, "
+            f"Pipeline alone {pipeline_milliseconds(depths, camera):.1f} ms; {rig.megabytes('VmHWM'):.0f} MB"
         )
 
 
-def start_and_idle():
-    depths, camera = frames(VGA, every=500)
-    with Rig(camera, depths[0].shape) as rig:
-        while not rig.ask(as_images(depths)[0], patience=1 / RATE):
-            pass
-        first, used = time.monotonic() - rig.started, rig.processor_seconds()
-        time.sleep(10)
-        print(f"first answer {first:.2f} s after starting; idle {(rig.processor_seconds() - used) / 10:.2%} of a core")
+def readme(recording):
+    """The README's launch command, unchanged. A script stands in for rviz2."""
+    command = next(line for line in (ROOT / "README.md").read_text().splitlines() if line.startswith("ros2 launch"))
+    depths, camera = frames(recording)
+    with tempfile.TemporaryDirectory() as folder, Rig(namespace="/") as rig:
+        rviz, mark = Path(folder, "lib", "rviz2", "rviz2"), Path(folder, "started")
+        rviz.parent.mkdir(parents=True)
+        rviz.write_text(f"#!/bin/sh\ntouch {shlex.quote(str(mark))}\n")
+        rviz.chmod(0o755)
+        rig.run(*shlex.split(command), AMENT_PREFIX_PATH=f"{folder}:{os.environ['AMENT_PREFIX_PATH']}")
+        driver = Driver(rig, topic="camera/camera/depth/image_rect_raw")
+        driver.calibrate(camera, depths[0].shape)
+        for topic in ("markers", "people_points", "debug_image"):  # as RViz would
+            rig.listen(topic, ALL[topic], lambda _: None, 5, raw=True)
+        rig.processor_seconds = lambda: 0
+        share, _ = stream(rig, driver, as_images(depths))
+        print(f"results for {share:.1%} of {len(depths)} frames; rviz2 {'started' if mark.exists() else 'MISSING'}")
 
 
-def overload(size=VGA):
-    depths, camera = frames(size, every=20)
-    with Rig(camera, depths[0].shape) as rig:
-        answered, _ = rig.stream(as_images(depths), 3000, rate=10 * RATE)
-        middle, high = np.percentile(rig.delays, [50, 99])
+def start_and_idle(recording):
+    (depths, camera), waits = frames(recording, VGA, 1), []
+    for run in range(10):
+        with detector(camera, depths[0].shape) as (rig, driver):
+            while not driver.ask(as_images(depths)[0], timeout=1 / RATE):
+                pass
+            waits.append(time.monotonic() - rig.started)
+            if run == 0:
+                used = rig.processor_seconds()
+                time.sleep(5)
+                idle = (rig.processor_seconds() - used) / 5
+    print(
+        f"first result after {np.median(waits):.2f} s, at most {max(waits):.2f} in 10 starts; idle {idle:.2%} of a core"
+    )
+
+
+def overload(recording):
+    """Three times as many frames as the node can process with all outputs on."""
+    depths, camera = frames(recording, VGA, 100)
+    with detector(camera, depths[0].shape, ALL) as (rig, driver):
+        _, cost = stream(rig, driver, as_images(depths), 60)
+        share, _ = stream(rig, driver, as_images(depths), round(5 * 3000 / cost), rate=3000 / cost)
+        assert share < 0.8, "the driver could not overload the node"
+        middle, high = np.percentile(driver.latencies, [50, 99])
         print(
-            f"at {rig.sent_rate:.0f} Hz, {answered:.0%} answered; publishing to answer: median {middle:.1f} ms, "
-            f"99th percentile {high:.1f} ms, longest {max(rig.delays):.1f} ms"
+            f"at {driver.rate:.0f} Hz, results for {share:.0%}, {rig.statuses[-1]['frames_dropped']:.0f} dropped; "
+            f"latency: median {middle:.0f} ms, 99th percentile {high:.0f} ms, longest {max(driver.latencies):.0f} ms"
         )
 
 
-def outputs():
-    depths, camera = frames(VGA)
-    for listen in [*([output.topic] for output in OUTPUTS), [output.topic for output in OUTPUTS]]:
-        with Rig(camera, depths[0].shape, listen=listen) as rig:
-            answered, load = rig.stream(as_images(depths), len(depths))
-            name = listen[0] if len(listen) == 1 else "all"
-            print(f"\n  with {name}: {load / RATE * 1000:.1f} ms of processor a frame, {answered:.0%} answered", end="")
-    print()
-
-
-def inputs():
-    depths, camera = frames(VGA, every=20)
-    kinds = {
-        "32FC1": as_images(depth.astype(np.float32) / 1000 for depth in depths),
-        "compressedDepth PNG": [as_png(depth) for depth in depths],
-        "PointCloud2": [as_cloud(depth, camera) for depth in depths],
+def outputs(recording, each=False):
+    depths, camera = frames(recording, VGA, 200)
+    cases = {
+        "detections": ((), True),
+        **{topic: ([topic], True) for topic in (ALL if each else ["tracks"])},
+        "tracks, keypoints off": (["tracks"], False),
+        "all but tracks and REP 155, keypoints off": (IMAGES_AND_BOXES, False),
+        "all": (ALL, True),
     }
-    for name, messages in kinds.items():
-        with Rig(camera, depths[0].shape, type(messages[0])) as rig:
-            answered, load = rig.stream(messages, 150)
-            print(f"\n  {name}: {load / RATE * 1000:.1f} ms of processor a frame, {answered:.0%} answered", end="")
+    for name, (listen, keypoints) in cases.items():
+        with detector(camera, depths[0].shape, listen, {"keypoints": keypoints}) as (rig, driver):
+            share, cost = stream(rig, driver, as_images(depths))
+            print(
+                f"\n  {name}: {cost:.2f} ms a frame, results for {share:.0%}, {rig.megabytes('VmHWM'):.0f} MB", end=""
+            )
     print()
 
 
-def malformed():
-    """Five thousand each on a raw and on a compressed topic, ten between two good frames."""
-    (depths, camera), random = frames(every=20), np.random.default_rng(0)
+def inputs(recording):
+    depths, camera = frames(recording, VGA, 100)
+    kinds = {
+        "16UC1": lambda depth: image_message(Header(), depth),
+        "32FC1": lambda depth: image_message(Header(), depth.astype(np.float32) / 1000),
+        "compressedDepth PNG": as_png,
+        "PointCloud2": partial(as_cloud, camera=camera),
+    }
+    for name, convert in kinds.items():
+        messages = [convert(depth) for depth in depths]
+        with detector(camera, depths[0].shape, kind=type(messages[0])) as (rig, driver):
+            share, cost = stream(rig, driver, messages)
+            print(f"\n  {name}: {cost:.1f} ms a frame, results for {share:.0%}", end="")
+    print()
+
+
+def malformed(recording):
+    """Five thousand each on a raw and on a compressed topic, ten between two good frames; all outputs on."""
+    (depths, camera), random = frames(recording, count=100), np.random.default_rng(0)
 
     def bad_image():
         message = as_images(depths[:1])[0]
@@ -256,61 +233,62 @@ def malformed():
         return CompressedImage(format=good.format, data=[good.data[:cut], forged_size, forged_rvl][random.integers(3)])
 
     for goods, bad in ((as_images(depths), bad_image), ([as_png(depth) for depth in depths], bad_png)):
-        with Rig(camera, depths[0].shape, type(goods[0])) as rig:
+        with detector(camera, depths[0].shape, ALL, kind=type(goods[0])) as (rig, driver):
             time.sleep(0.5)
-            for good in itertools.islice(itertools.cycle(goods), 500):
+            for good in itertools.islice(there_and_back(goods), 500):
                 for message in [good, *(bad() for _ in range(10))]:
-                    rig.send(message)
+                    driver.send(message)
                     time.sleep(1 / RATE / 11)
             time.sleep(0.5)
-            rig.log.seek(0)
-            lines = len(rig.log.readlines())
-            print(
-                f"\n  {type(good).__name__}: {len(rig.delays)} of 500 good frames answered, {lines} log lines", end=""
-            )
+            counts = f"results for {len(driver.latencies)} of 500 good frames, {len(rig.log_lines())} log lines"
+            print(f"\n  {type(good).__name__}: {counts}", end="")
     print()
 
 
-def soak():
-    depths, camera = frames()
-    with Rig(camera, depths[0].shape) as rig:
-        for index, message in zip(range(101_000), itertools.cycle(as_images(depths))):
-            rig.ask(message)
-            if index == 1000:
-                before = rig.megabytes()
-        print(f"{len(rig.delays)} frames answered; {before:.1f} MB after 1,000 and {rig.megabytes():.1f} MB at the end")
+def soak(recording):
+    """With all outputs on; each frame is sent after the last one's result, and stamped as if at 30 Hz."""
+    (depths, camera), sizes = frames(recording), []
+    with detector(camera, depths[0].shape, ALL) as (rig, driver):
+        for index, message in zip(range(1, 100_001), there_and_back(as_images(depths)), strict=False):
+            driver.ask(message, index * 10**9 // RATE)
+            if index == 2000 or index % 20_000 == 0:
+                sizes.append(f"{rig.megabytes():.1f}")
+        print(
+            f"{len(driver.latencies)} results, {len(rig.log_lines())} log lines; "
+            f"MB after 2,000 frames and each 20,000: {', '.join(sizes)}"
+        )
 
 
 SCENARIOS = {
-    "crowd": partial(steady, size=None, count=447, every=1),
     "reliable": steady,
     "reliable_with_profile": steady,
     "best_effort": partial(steady, reliable=False),
     "best_effort_with_profile": partial(steady, reliable=False),
-    "large_with_profile": partial(steady, size=(2048, 1536), count=150, every=20),
+    "large_with_profile": partial(steady, size=(2048, 1536), count=60),
     "start_and_idle": start_and_idle,
-    "overload": overload,
     "overload_with_profile": overload,
     "outputs_with_profile": outputs,
     "inputs_with_profile": inputs,
     "malformed": malformed,
-    "soak": soak,
 }
+ON_REQUEST = {"each_output_with_profile": partial(outputs, each=True), "readme": readme, "soak": soak}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scenarios", nargs="*", help=f"{', '.join(SCENARIOS)}; by default all but soak")
-    parser.add_argument("--here", choices=SCENARIOS, help=argparse.SUPPRESS)
+    parser.add_argument("scenarios", nargs="*", help=f"{', '.join(SCENARIOS)}; on request {', '.join(ON_REQUEST)}")
+    parser.add_argument("--recording", type=Path, help="A bag with people in it; without one, frames are rendered.")
+    parser.add_argument("--here", choices=SCENARIOS | ON_REQUEST, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.here:
         rclpy.init()
-        SCENARIOS[args.here]()
+        (SCENARIOS | ON_REQUEST)[args.here](args.recording)
         return
-    for name in args.scenarios or [name for name in SCENARIOS if name != "soak"]:
+    for name in args.scenarios or SCENARIOS:
         print(f"{name}: ", end="", flush=True)
-        profile = {"FASTRTPS_DEFAULT_PROFILES_FILE": str(PROFILE)} if name.endswith("_with_profile") else {}
-        subprocess.run([sys.executable, __file__, "--here", name], env=os.environ | profile, check=True)
+        profile = {profile_variable(): str(ROOT / "config" / "fastdds.xml")} if name.endswith("_with_profile") else {}
+        recording = ["--recording", args.recording] if args.recording else []
+        subprocess.run([sys.executable, __file__, "--here", name, *recording], env=os.environ | profile, check=True)
 
 
 if __name__ == "__main__":

@@ -65,7 +65,8 @@ class FrameQueue:
         self._frames: deque[QueuedFrame] = deque()
         self._busy_since: float | None = None
         self._gaps = GapCounter()
-        self._arrivals = self._arrivals_seen = 0  # since a frame was last processed
+        self._has_grown = False  # since the last step
+        self._finished_at, self._took = time.monotonic(), 0.0  # of the last frame
         self.source = MatchingSubscription(node, topic, QUEUE_DEPTHS, self._on_message)
         self._next_step = node.create_guard_condition(self._step)
 
@@ -88,7 +89,7 @@ class FrameQueue:
         self._diagnostics.count_frame(missed, in_transport=self._busy_since is None)
         received_at = details.get("received_timestamp", 0) / 1e9 or time.time()
         self._frames.append(QueuedFrame(message, received_at, time.monotonic()))
-        self._arrivals += 1
+        self._has_grown = True
         if len(self._frames) > QUEUE_DEPTHS[type(message)]:
             self._frames.popleft()
             self._diagnostics.counts["dropped"] += 1
@@ -101,21 +102,29 @@ class FrameQueue:
             self._busy_since = None
             return
         self._busy_since = self._busy_since or now
-        self._next_step.trigger()
-        if now - self._busy_since <= CATCH_UP:
-            if not self._process(*self._frames.popleft()[:2]):
-                self._busy_since += time.monotonic() - now  # says nothing about the detector's speed
-        elif self._arrivals_seen < self._arrivals <= QUEUE_DEPTHS[type(self._frames[0].message)]:
-            self._arrivals_seen = self._arrivals  # the executor delivers one message a round, and newer ones may wait
+        is_overloaded, has_grown, self._has_grown = now - self._busy_since > CATCH_UP, self._has_grown, False
+        if is_overloaded and has_grown and now - self._finished_at < self._took:
+            # The executor delivers one message a round. Fetch newer ones, for at most as long as a frame takes.
+            self._next_step.trigger()
             return
-        else:
-            ready = [self._frames.popleft()]
-            while self._frames and self._can_start(self._frames[0]):
-                ready.append(self._frames.popleft())
-            while ready and not self._process(*ready.pop()[:2]):
-                pass  # a malformed message does not displace the frame before it
-            self._diagnostics.counts["dropped"] += len(ready)
-        self._arrivals = self._arrivals_seen = 0
+        if is_overloaded:
+            self._process_newest()
+        elif not self._process(*self._frames.popleft()[:2]):
+            self._busy_since += time.monotonic() - now  # says nothing about the detector's speed
+        rested, self._finished_at = now - self._finished_at, time.monotonic()
+        self._took = self._finished_at - now
+        if self._frames or self._took > min(rested / 2, CATCH_UP):
+            self._next_step.trigger()
+        else:  # far from overload, a round of the executor to look for more would be wasted
+            self._busy_since = None
+
+    def _process_newest(self) -> None:
+        ready = [self._frames.popleft()]
+        while self._frames and self._can_start(self._frames[0]):
+            ready.append(self._frames.popleft())
+        while ready and not self._process(*ready.pop()[:2]):
+            pass  # a malformed message does not displace the frame before it
+        self._diagnostics.counts["dropped"] += len(ready)
 
     def _is_full(self) -> bool:
         return len(self._frames) >= QUEUE_DEPTHS[type(self._frames[0].message)]

@@ -236,7 +236,7 @@ def test_the_newest_frame_wins_when_the_detector_is_slow(robot, scene, monkeypat
     newest = [robot.send(scene.depth[::4, ::4].copy()) for _ in range(12)][-1]
     robot.send(image(scene.depth, encoding="junk"))
     robot.publishers["depth/image"].wait_for_all_acked()
-    robot.pause(0.1)
+    robot.pause(0.5)
     released.set()
     assert values(robot.status("dropped"))["frames_dropped"] == 11
     assert [stamp_ns(answer) for answer in robot.answers] == [first, newest]

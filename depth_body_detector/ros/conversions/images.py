@@ -59,11 +59,13 @@ def people_points(result: Result) -> PointCloud2:
 
 def depth_without_people(result: Result) -> Image:
     """People become invalid (REP 117 and 118), which a mapper reads as unknown, never as free."""
-    depth = result.image.copy()
+    depth, invalid = result.image.copy(), np.nan if result.image.dtype.kind == "f" else 0
     for mask, region, _, margin in _bodies(result):
-        kernel = np.ones((2 * margin + 1,) * 2, np.uint8)
-        grown = cv2.dilate(np.ascontiguousarray(mask[region]).view(np.uint8), kernel)
-        np.copyto(depth[region], np.nan if depth.dtype.kind == "f" else 0, "unsafe", where=grown.view(bool))
+        # A dilation, whose time does not grow with the margin.
+        grown = cv2.boxFilter(
+            np.ascontiguousarray(mask[region]).view(np.uint8), -1, (2 * margin + 1,) * 2, normalize=False
+        )
+        cv2.copyTo(np.full_like(depth[region], invalid), grown, depth[region])
     return image_message(result.header, depth)
 
 
