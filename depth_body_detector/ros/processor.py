@@ -120,7 +120,7 @@ class Processor:
             pipeline.settings,
             took,
             pipeline.camera,
-            info,
+            info if pipeline.camera == camera else None,  # the pipeline may have corrected it
             placement,
             locator.to_sensor,
             lambda: pipeline.tracks,
@@ -137,7 +137,7 @@ class Processor:
     def _show_findings(self) -> None:
         findings = self.pipeline.findings
         if findings != self._shown_findings:
-            self._diagnostics.clear(*(f"check {name}" for name in self._shown_findings))
-            for name, finding in findings.items():
+            self._diagnostics.clear(*(f"check {name}" for name in self._shown_findings.keys() - findings.keys()))
+            for name, finding in findings.items() - self._shown_findings.items():
                 self._diagnostics.note(f"check {name}", LEVELS[finding.level], finding.text)
             self._shown_findings = dict(findings)

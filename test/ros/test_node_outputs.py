@@ -161,8 +161,9 @@ def test_mask_numbers_the_people(robot, scene, masks):
     np.testing.assert_array_equal(labels == np.arange(1, len(masks) + 1)[:, None, None], masks)
 
 
-def test_points_lie_on_the_people(robot, scene, masks):
-    cloud = output(robot, scene, "people_points")
+@pytest.mark.parametrize("kind", [np.uint16, np.float32], ids=["millimetres", "a unit that is found"])
+def test_points_lie_on_the_people(robot, scene, masks, kind):
+    cloud = output(robot, scene, "people_points", scene.depth.astype(kind))
     x, y, z = np.frombuffer(cloud.data, np.float32).reshape(cloud.width, 3).T
     camera = scene.camera
     rows, columns = np.rint([y / z * camera.fy + camera.cy, x / z * camera.fx + camera.cx]).astype(int)

@@ -17,7 +17,7 @@ from depth_body_detector.io.messages.detections import people_in
 from depth_body_detector.io.messages.image import stamp_ns
 from depth_body_detector.ros import node as node_module
 from depth_body_detector.ros.conversions.clouds import POINT_FIELDS
-from depth_body_detector.ros.diagnostics import ERROR, OK
+from depth_body_detector.ros.diagnostics import ERROR, OK, WARN
 from depth_body_detector.ros.frame_queue import GapCounter
 
 messages = pytest.importorskip("sensor_msgs.msg")
@@ -207,6 +207,29 @@ def test_a_turned_camera_keeps_boxes_in_its_own_pixels(robot, scene, expected, r
     inside[top:bottom, left:right] = True
     rows, columns = np.nonzero(np.rot90(inside, -rotation // 90))
     assert [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1] == pytest.approx(expected.boxes[0], abs=1)
+
+
+def test_a_mounting_that_was_found_is_logged_once_and_stays_in_diagnostics(robot, scene, expected, capfd):
+    robot.start()
+    robot.connect(scene)
+    for _ in range(20):
+        answer = robot.ask(np.rot90(scene.depth, 2))
+    np.testing.assert_allclose(people_in(answer).positions[0], expected.positions[0] * (-1, -1, 1), atol=0.05)
+    assert values(robot.status("detecting", "rotation:=", "180", level=OK))["rotation"] == 180
+    assert capfd.readouterr().err.count("rotation:=") == 1
+
+
+def test_a_setting_that_the_evidence_contradicts_wins_and_is_a_warning(robot, scene):
+    robot.start(rotation=180)
+    robot.connect(scene)
+
+    def warning():
+        robot.send(scene.depth, step=0.2)
+        robot.pause(0.05)
+        return next((status for status in robot.statuses() if "rotation:=" in status.message), None)
+
+    status = robot.wait(warning, "the warning")
+    assert status.level >= WARN and values(status)["rotation"] == 180
 
 
 def test_the_size_may_change(robot, scene, expected):

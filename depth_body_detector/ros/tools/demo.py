@@ -27,11 +27,13 @@ def main() -> int:
 
 
 def _demo(stop: threading.Event) -> int:
-    from ...drawing import draw
+    from sensor_msgs.msg import Image
+    from vision_msgs.msg import Detection2DArray
+
     from ...io.messages.detections import people_in
-    from ...io.messages.image import stamp_ns
+    from ...io.messages.image import decode_colour, stamp_ns
     from ...io.recordings import open_recording
-    from .player import Player
+    from .player import RESULT_TIMEOUT, Player
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("out/demo.gif"), help="The animation; the bag goes beside it.")
@@ -40,15 +42,13 @@ def _demo(stop: threading.Event) -> int:
     bag, namespace = args.out.with_name("demo_bag"), f"/demo_{os.getpid()}"
     images: list[Array] = []
 
-    def show(depth: Array, result: Any) -> None:
-        people = people_in(result)
-        if len(images) % (RATE // 3) == 0:
+    def show(result: Any) -> None:
+        if round(stamp_ns(result) / 1e9 * RATE) % (RATE // 3) == 0:
             seen = [
                 f"#{found.id or '?'} at ({x:+.1f}, {y:+.1f}, {z:.1f}) m"
-                for found, (x, y, z) in zip(result.detections, people.positions, strict=True)
+                for found, (x, y, z) in zip(result.detections, people_in(result).positions, strict=True)
             ]
             print(f"{stamp_ns(result) / 1e9:5.2f} s  {'  '.join(seen) or 'nobody'}", flush=True)
-        images.append(draw(depth, people))
 
     print(f"Rendering {args.frames} depth frames to {bag}", flush=True)
     _record(bag, args.frames, stop)
@@ -56,9 +56,11 @@ def _demo(stop: threading.Event) -> int:
     with subprocess.Popen([sys.executable, "-c", serve, "--ros-args", "-r", f"__ns:={namespace}"]) as node:
         try:
             player = Player(stop, rate=0, clock=False, namespace=namespace)
-            player.on_result = show
+            player.create_subscription(Detection2DArray, "detections", show, 10)
+            player.create_subscription(Image, "debug_image", lambda image: images.append(decode_colour(image)), 10)
             with open_recording(bag) as recording:
                 player.play(recording, bag)
+            player.spin_until(lambda: len(images) == args.frames, RESULT_TIMEOUT)
         finally:
             node.terminate()
     if len(images) < args.frames:

@@ -18,7 +18,6 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
-from ...arrays import Array
 from ...camera import Camera
 from ...errors import InputError
 from ...io.bags.reader import Bag, is_bag, parse
@@ -52,13 +51,12 @@ class Player(Node):
         super().__init__("player", **options)
         self._stop, self._rate, self._spellings = stop, rate, spellings
         self.played = self.processed = self.unreadable = 0
-        self.on_result: Callable[[Array, Detection2DArray], None] | None = None
         self._images = self.create_publisher(Image, "depth/image", 10)
         self._infos = self.create_publisher(CameraInfo, "depth/camera_info", 10)
         self._times = self.create_publisher(Clock, "/clock", 10) if clock else None
         self._transforms: dict[str, Any] = {}
-        self._results = self.create_subscription(Detection2DArray, "detections", self._on_result, 100)
-        self._awaited: tuple[int, Array] | None = None
+        self.create_subscription(Detection2DArray, "detections", self._on_result, 100)
+        self._awaited: int | None = None  # the stamp of the frame whose result is due
         self._camera: Camera | None = None
         self._timeout = RESULT_TIMEOUT
         self._spinner = SingleThreadedExecutor(context=self.context)
@@ -73,7 +71,9 @@ class Player(Node):
             if isinstance(item, RecordedFrame):
                 start = start or (time_ns, time.monotonic())
                 if self._rate:
-                    self._spin(lambda: False, start[1] + (time_ns - start[0]) / 1e9 / self._rate - time.monotonic())
+                    self.spin_until(
+                        lambda: False, start[1] + (time_ns - start[0]) / 1e9 / self._rate - time.monotonic()
+                    )
                 self._send(item, time_ns)
             else:
                 self._transforms[item.topic.name].publish(_as_cdr(item))
@@ -83,10 +83,11 @@ class Player(Node):
 
     def _wait_for_node(self) -> None:
         def is_ready() -> bool:
-            return bool(self._images.get_subscription_count() and self.count_publishers(self._results.topic_name))
+            has_outputs = all(self.count_publishers(output.topic_name) for output in self.subscriptions)
+            return has_outputs and bool(self._images.get_subscription_count())
 
-        if not self.played and self._spin(is_ready, START_TIMEOUT):
-            self._spin(lambda: False, 0.3)  # discovery is not finished on both sides at the same moment
+        if not self.played and self.spin_until(is_ready, START_TIMEOUT):
+            self.spin_until(lambda: False, 0.3)  # discovery is not finished on both sides at the same moment
         elif not self.played and not self._stop.is_set():
             raise InputError(f"no detector has subscribed to {self._images.topic_name} in {START_TIMEOUT:g} s")
 
@@ -105,27 +106,25 @@ class Player(Node):
             self._infos.publish(info_message(header, camera, image.shape))
         if camera != self._camera:  # with Fast DDS's defaults, a large frame overwrites what was sent just before it
             self._camera = camera
-            self._spin(lambda: False, 0.1)
+            self.spin_until(lambda: False, 0.1)
         self._images.publish(image_message(header, image))
-        self.played, self._awaited = self.played + 1, (stamp, image)
+        self.played, self._awaited = self.played + 1, stamp
         if not self._rate:
             self._wait_for_result()
 
     def _wait_for_result(self) -> None:
         """A refused frame gets no result, so the wait shrinks to what results have taken."""
         start = time.monotonic()
-        if self._awaited and self._spin(lambda: self._awaited is None, self._timeout):
+        if self._awaited is not None and self.spin_until(lambda: self._awaited is None, self._timeout):
             self._timeout = max(1.0, 10 * (time.monotonic() - start))
         self._awaited = None
 
     def _on_result(self, result: Detection2DArray) -> None:
         self.processed += 1
-        if self._awaited and stamp_ns(result) == self._awaited[0]:
-            if self.on_result:
-                self.on_result(self._awaited[1], result)
+        if stamp_ns(result) == self._awaited:
             self._awaited = None
 
-    def _spin(self, condition: Callable[[], bool], seconds: float) -> bool:
+    def spin_until(self, condition: Callable[[], bool], seconds: float) -> bool:
         deadline = time.monotonic() + seconds
         self._spinner.spin_once(0)
         while not condition():
@@ -149,7 +148,7 @@ class Player(Node):
                 durability = DurabilityPolicy.TRANSIENT_LOCAL if "static" in topic else DurabilityPolicy.VOLATILE
                 qos = QoSProfile(depth=1000, durability=durability)
                 self._transforms[topic] = self.create_publisher(TFMessage, f"/{topic.strip('/')}", qos)
-                self._spin(lambda: False, 0.3)  # for discovery
+                self.spin_until(lambda: False, 0.3)  # for discovery
             for stored in bag.stored(topics):
                 yield stored.time_ns - TRANSFORM_LEAD, stored
 
