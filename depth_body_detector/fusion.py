@@ -78,6 +78,7 @@ class Fusion:
             return
         self._stamps[source] = seconds
         fresh = self._store(source, tracks, seconds)
+        self._reassign(fresh, seconds)
         self._split(fresh, seconds)
         self._merge(seconds)
 
@@ -121,6 +122,17 @@ class Fusion:
                 people[report.id or key].append(report)
         return list(people.values())
 
+    def _reassign(self, fresh: list[_Report], seconds: float) -> None:
+        """Follow a camera's track that has jumped to a neighbour, by where the other cameras have the two."""
+        others = [report for reports in self._people(seconds) for report in reports if report not in fresh]
+        for report in fresh:
+            distances = [(_apart(report.position(seconds), other.position(seconds)), other.id) for other in others]
+            own = min((distance for distance, fused_id in distances if fused_id == report.id), default=0)
+            distance, fused_id = min(distances, default=(math.inf, 0))
+            taken = any(other.seen and other.id == fused_id for other in fresh)
+            if report.seen and not taken and distance < min(own / 2, self.merge_distance / 2):
+                report.id = fused_id
+
     def _split(self, fresh: list[_Report], seconds: float) -> None:
         """Take from its person each new report that another sighting of that person contradicts."""
         for reports in self._people(seconds):
@@ -144,7 +156,7 @@ class Fusion:
             pairs = [
                 (self._gap(best[a], best[b], seconds), a, b)
                 for a, b in combinations(range(len(people)), 2)
-                if _may_be_one(best[a], best[b], seconds)
+                if _may_be_one(best[a], best[b], seconds) and not _told_apart(people[a], people[b])
             ]
             gap, a, b = min(pairs, default=(math.inf, 0, 0))
             if gap > 1:
@@ -175,6 +187,11 @@ def _apart(first: Array, second: Array) -> float:
 def _best_evidence(reports: list[_Report]) -> list[_Report]:
     """A prediction counts only while no camera sees the person."""
     return [report for report in reports if report.seen] or reports
+
+
+def _told_apart(first: list[_Report], second: list[_Report]) -> bool:
+    """Whether several cameras have a track for each, although each may just now see only one of them."""
+    return len({report.source for report in first} & {report.source for report in second}) > 1
 
 
 def _may_be_one(first: list[_Report], second: list[_Report], seconds: float) -> bool:

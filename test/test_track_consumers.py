@@ -74,6 +74,14 @@ def test_two_people_who_were_taken_for_one_get_their_ids_back():
     assert fusion.tracks().ids.tolist() == [1, 2] and fusion.tracks().positions[:, 0].tolist() == [0, -1.5]
 
 
+def test_two_neighbours_stay_two_while_each_camera_sees_only_one():
+    fusion = Fusion()
+    for step, unseen in enumerate([0, 0.1, 0.2]):
+        fusion.update("a", tracks(person(1, 0, 2), person(2, 0.4, 2, unseen=unseen)), step / 10)
+        fusion.update("b", tracks(person(1, 0, 2, unseen=unseen), person(2, 0.4, 2)), step / 10)
+    assert fusion.tracks().positions[:, 0].tolist() == [0, 0.4] and not fusion.tracks().predicted.any()
+
+
 def test_a_silent_camera_is_named_and_its_people_go():
     fusion = Fusion()
     fusion.update("dead", tracks(person(1, 0, 2)), 100)
