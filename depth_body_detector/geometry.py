@@ -83,7 +83,7 @@ def _in_plain_view(frame: Frame, view: tuple[float, ...], top: Array) -> bool:
     """Whether a body's highest visible point is its top, or only where an edge or something nearer cuts it off."""
     depth = float(top[2])
     (column, row), reach = frame.upright_pixels(top[None])[0].tolist(), CLEARANCE * frame.camera.fx / depth
-    if not (view[0] < column - reach / 2 < view[2] - reach and view[1] < row - reach / 3 < view[3] - reach):
+    if not (view[0] < column - reach / 4 < view[2] - reach / 2 and view[1] < row - reach / 4 < view[3] - reach / 2):
         return False
     step = math.ceil(reach / 3)
     rows, columns = (slice(max(round(middle - reach), 0), round(middle + reach) + 1, step) for middle in (row, column))
@@ -113,9 +113,9 @@ def _measure(
     ordered = np.sort(coordinates)
     (near, left, low), (far, right, _) = ordered[:, spared].tolist(), ordered[:, -1 - spared].tolist()
     x, y, _ = (np.add.reduce(ordered[:, count // 8 : count - count // 8], axis=1) / (count - count // 8 * 2)).tolist()
-    top = float(ordered[2, -1 - min(spared, 1)]) + CROWN
     level = math.hypot(x, y) / distance  # 1 for a body seen from the side, 0 from above
-    x += SKIN_TO_CENTRE * level**2
+    x += SKIN_TO_CENTRE * level
+    top = float(ordered[2, -1 - min(spared, 1)]) + CROWN * level**2
 
     forward, sideways = ahead, aside
     length, width = 2 * max(x - near, far - x), 2 * max(y - left, right - y)
@@ -128,6 +128,10 @@ def _measure(
     highest = coordinates[:, coordinates[2].argmax()].tolist()
     across = ACROSS_DEVIATION**2 + (TRUNCATED_DEVIATION**2 if truncated[0] or truncated[2] else 0)
     along, vertical = (ALONG_DEVIATION**2 + (RANGE_NOISE * distance**2) ** 2) / distance**2, VERTICAL_DEVIATION**2
+    across, vertical = (
+        across + (1 - level**2) * 0.04**2,
+        vertical + (1 - level**2) * 0.35**2,
+    )  # only the top shows from above
     return [
         *[scale * value for value in closest],
         *combine(1, under, -camera_height, up),

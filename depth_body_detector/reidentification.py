@@ -10,7 +10,7 @@ from .track_state import Measurement, TrackState
 from .vectors import combine, dot
 
 AS_PREDICTED = 0.45  # metres from the prediction within which a person is back without a look at their height
-FIRST_REACH, WALKING_SPEED = 0.7, 1.5  # metres off their course that somebody may be, and more each second
+FIRST_REACH, WALKING_SPEED = 0.7, 0.5  # metres off their course that somebody may be, and more each second
 DETOUR_DEVIATION = 0.4  # metres
 
 
@@ -29,7 +29,12 @@ def return_cost(lost: TrackState, newcomer: TrackState) -> float | None:
     """How badly the two fit, in squared deviations; None if they cannot be one person."""
     detour, mismatch = _detour(lost, newcomer.last), _height_mismatch(lost, newcomer)
     opposite_sides = lost.last.side * newcomer.first_side < 0
-    if opposite_sides or mismatch > 1 or detour > min(lost.motion.reach, FIRST_REACH + WALKING_SPEED * lost.unseen):
+    if (
+        opposite_sides
+        or not lost.in_range(newcomer.last)
+        or mismatch > 1
+        or detour > min(lost.motion.reach, FIRST_REACH + WALKING_SPEED * lost.unseen)
+    ):
         return None
     return (detour / DETOUR_DEVIATION) ** 2 + (1 if math.isnan(mismatch) else min(4 * mismatch**2, 9)) + lost.unseen / 2
 
@@ -40,14 +45,17 @@ def judge(lost: TrackState, newcomer: TrackState) -> Verdict:
     waited = newcomer.age >= (motion.edge_patience if newcomer.last.side else motion.patience)
     if not math.isnan(mismatch):
         return Verdict.SAME if abs(mismatch) <= 1 else Verdict.STRANGER if waited else Verdict.UNDECIDED
-    if waited or as_predicted(lost, newcomer.last) or not (lost.heights or lost.tops):
+    if as_predicted(lost, newcomer.last) or not (lost.heights or lost.tops):
         return Verdict.SAME
-    return Verdict.UNDECIDED
+    if newcomer.last.side and lost.heights:  # an arm at the edge could be anybody's, and a new id beats a wrong one
+        return Verdict.STRANGER if waited else Verdict.UNDECIDED
+    as_tall = lost.heights and abs(newcomer.last.least_height - _upper(lost.heights)) < 0.6 * motion.height_tolerance
+    return Verdict.SAME if waited or as_tall else Verdict.UNDECIDED
 
 
 def _detour(lost: TrackState, measured: Measurement) -> float:
     """Metres from the way between the last sighting and the prediction, on which they may have stopped or turned."""
-    way, offset = (combine(1, place, -1, lost.last.place) for place in (lost.position, measured.place))
+    way, offset = (combine(1, place, -1, lost.last_position) for place in (lost.position, measured.place))
     share = min(max(dot(offset, way) / (dot(way, way) + 1e-9), 0), 1)
     return math.sqrt(lost.squared_length(combine(1, offset, -share, way), measured.up))
 

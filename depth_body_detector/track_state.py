@@ -20,8 +20,8 @@ HEIGHT_SAMPLES = 45
 SIZE_TIME, FACING_TIME, POSTURE_TIME = 0.25, 0.25, 0.4  # seconds over which each is smoothed
 SKELETON_LIFE = 2.0  # seconds for which facing and posture outlast the last keypoints
 # Errors that last for many frames, which the filter cannot see; fitted on rendered sequences.
-POSITION_BIAS, VERTICAL_BIAS = 0.03, 0.05  # metres
-RANGE_BIAS = 0.002  # metres along the line of sight at 1 m; it grows with the square of the distance
+POSITION_BIAS, VERTICAL_BIAS = 0.015, 0.05  # metres
+RANGE_BIAS = 0.001  # metres along the line of sight at 1 m; it grows with the square of the distance
 
 
 @dataclass(frozen=True)
@@ -30,22 +30,23 @@ class Motion:
 
     jitter: float = 0.12  # metres; the deviation of a measured position
     centre_jitter: float = 0.05  # that of the body's centre, which takes its place where there is a floor
-    truncated_jitter: float = 0.12  # more of either, when a side of the view cuts the body
+    partial_jitter: float = 0.16  # more of either, when a side of the view or somebody in front cuts the body
     agility: float = 0.22  # m²/s³; the density of random acceleration
     speed: float = 1.2  # m/s; the deviation of a newcomer's unknown velocity
     height_weight: float = 0.2  # a position moves up and down with what is hidden of the body, so that counts less
     slack: float = 0.1  # metres of deviation more in data association, for the jumps of a half-hidden body
     gate: float = 5.0  # the Mahalanobis distance within which a detection may continue a track
+    range_jump: float = 0.25  # metres along the line of sight that a detection may be off a certain track
     reach: float = 1.8  # metres; however uncertain a track has become, somebody farther off is somebody else
     outlier: float = 1.0  # the Mahalanobis distance beyond which a detection pulls no harder (Huber's weight)
     persistence: float = 1.0  # seconds over which the velocity of somebody unseen fades
     lost_after: float = 0.2  # seconds unseen after which a person must be re-identified
     height_tolerance: float = 0.16  # metres by which they may then differ in height
-    patience: float = 0.4  # seconds that a newcomer waits for an id while they might be a lost person
+    patience: float = 0.3  # seconds that a newcomer waits for an id while they might be a lost person
     edge_patience: float = 0.8  # the same, while a side of the view cuts them
     coasting: float = 1.5  # seconds for which a hidden person stays in `tracks`
     memory: float = 4.0  # seconds that an id outlives its last detection
-    exit_memory: float = 2.0  # the same, for somebody who walked out of the view
+    exit_memory: float = 3.0  # the same, for somebody who walked out of the view
     confident: float = 0.9  # from this score on, a first detection confirms a track
     sightings: int = 5  # other tracks are tentative until this many detections
 
@@ -64,6 +65,8 @@ class Measurement(NamedTuple):
     top: float = math.nan  # along `up` from the origin, which stands in for the height where there is no floor
     least_height: float = 0.0  # of what is in view of a truncated body
     side: int = 0  # of the view that cuts the body: -1 left, 1 right
+    hidden: bool = False  # in part, behind somebody
+    sight: Vector | None = None  # the horizontal part of the unit vector from the camera
 
 
 class TrackState:
@@ -106,6 +109,11 @@ class TrackState:
         squared = self.squared_length(combine(1, measured.place, -1, self.position), measured.up)
         return squared, self.variances[0] + measured.variance
 
+    def in_range(self, measured: Measurement) -> bool:
+        """What hides a body moves it across the view, not along it: a jump in range is somebody who steps in front."""
+        along = dot(combine(1, measured.place, -1, self.position), measured.sight) if measured.sight else 0
+        return along**2 <= self.motion.range_jump**2 + 9 * self.variances[0]
+
     def squared_length(self, offset: Vector, up: Vector) -> float:
         """In metres, with little weight on height."""
         squared = dot(offset, offset) - (1 - self.motion.height_weight**2) * dot(offset, up) ** 2
@@ -133,7 +141,10 @@ class TrackState:
 
     def _remember(self, measured: Measurement) -> None:
         self.last, self.sightings, self.unseen, self.lost = measured, self.sightings + 1, 0.0, False
+        self.last_position = self.position
         self.exited = bool(measured.side) and math.hypot(*self.velocity) > WALKING
+        if measured.hidden:  # what passes for the head is too often a shoulder
+            return
         if not math.isnan(measured.height):
             self.heights.append(measured.height)
         if not math.isnan(measured.top):
@@ -163,7 +174,7 @@ class TrackState:
         self.last = self.last._replace(
             place=(turn @ self.last.place + shift).tolist(), up=(turn @ self.last.up).tolist()
         )
-        self._facing = turn @ self._facing
+        self.last_position, self._facing = (turn @ self.last_position + shift).tolist(), turn @ self._facing
         self.tops.clear()
         people, index, pose = self.detection
         self.detection = people, index, change if pose is None else change @ pose

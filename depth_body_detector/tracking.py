@@ -149,7 +149,7 @@ class Tracker:
                 squared, spread = track.offset(measured)
                 spread += self.motion.slack**2
                 in_gate = squared <= min(self.motion.gate**2 * spread, self.motion.reach**2)
-                if in_gate and (not track.lost or as_predicted(track, measured)):
+                if in_gate and track.in_range(measured) and (not track.lost or as_predicted(track, measured)):
                     pairs.append((squared / spread + 2 * math.log(spread), index, track))
         return {index: track for index, track in _assign(pairs).items() if not track.lost}
 
@@ -197,16 +197,36 @@ def _in_space(people: Detections, pose: Array | None, motion: Motion) -> list[Me
     assert people.floor_positions is not None
     boxes = (people.box_poses if pose is None else pose @ people.box_poses)[:, :3, 2:].transpose(0, 2, 1).tolist()
     columns = people.box_sizes, people.heights, people.floor_positions[:, 0], people.truncated
-    measurements = []
-    for (up, place), score, size, height, floor_x, (left, top, right, _) in zip(
-        boxes, scores, *(column.tolist() for column in columns), strict=True
+    measurements, camera = [], [0.0] * 3 if pose is None else pose[:3, 3].tolist()
+    for (up, place), score, hidden, size, height, floor_x, (left, top, right, _) in zip(
+        boxes, scores, _behind_others(people), *(column.tolist() for column in columns), strict=True
     ):
         on_floor, side = not math.isnan(floor_x), right - left
-        variance = (motion.centre_jitter if on_floor else motion.jitter) ** 2 + abs(side) * motion.truncated_jitter**2
+        variance = (motion.centre_jitter if on_floor else motion.jitter) ** 2 + (
+            motion.partial_jitter**2 if side or hidden else 0
+        )
         level = math.nan if top or (on_floor and math.isnan(height)) else dot(place, up) + size[2] / 2
+        ray = combine(1, place, -1, camera)
+        sight = combine(1 / (math.hypot(*ray) or 1), ray, -dot(ray, up) / (math.hypot(*ray) or 1), up)
         least = size[2] if on_floor else 0.0
-        measurements.append(Measurement(place, variance, 1.0, up, score, size, on_floor, height, level, least, side))
+        measurements.append(
+            Measurement(place, variance, 1.0, up, score, size, on_floor, height, level, least, side, hidden, sight)
+        )
     return measurements
+
+
+def _behind_others(people: Detections) -> list[bool]:
+    """Whether the box of somebody nearer covers a good part of each box."""
+    rows = list(zip(people.boxes.tolist(), people.positions[:, 2].tolist(), strict=True))
+    return [
+        any(
+            other_distance < distance - 0.3
+            and min(right, other[2]) - max(left, other[0]) > 0.3 * (right - left)
+            and other[1] < top < other[3]
+            for other, other_distance in rows
+        )
+        for (left, top, right, _), distance in rows
+    ]
 
 
 def _in_image(people: Detections, motion: Motion) -> list[Measurement]:

@@ -129,6 +129,12 @@ def test_who_gets_the_id_of_somebody_who_walked_out(first, second, side, same):
     assert {track for [track] in ids} - {NO_TRACK} == {1 if same else 2}
 
 
+def test_somebody_who_steps_in_front_does_not_take_the_id():
+    frames = [body(0, 1.4, np.nan)] * 20 + [body(-step / 30, 0.85, np.nan) for step in range(8)] + [body(0, 1.4)]
+    ids = play(Tracker(), frames)
+    assert ids[19] == ids[-1] == [1] and [1] not in ids[20:-1] and ids[-2] == [2]
+
+
 def test_somebody_who_crouches_in_plain_view_keeps_their_id():
     tracker = Tracker()
     assert play(tracker, [body(0, 3, height) for height in [1.8] * 20 + [1.4, 1.1] + [0.9] * 30]) == [[1]] * 52
