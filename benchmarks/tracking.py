@@ -193,20 +193,22 @@ def cost(model, seeds):
     frame = detector.frame(moment.scene.depth, moment.scene.camera)
     one = detector.detect(moment.scene.depth, moment.scene.camera)[0]
     for count in (1, 3, 10, 30):
-        people, estimator, tracker, spent = one[[0] * count], FloorEstimator(), Tracker(), Counter()
+        people, estimator, tracker, fused, spent = one[[0] * count], FloorEstimator(), Tracker(), Fusion(), Counter()
 
         def timed(name, function, *arguments, spent=spent):
             start, result = time.process_time(), function(*arguments)
             spent[name] += time.process_time() - start
             return result
 
-        for number in range(300):
+        for number in range(100):
             floor = timed("floor", estimator.update, frame, people, number / 30)
             bodies = timed("geometry", measure_bodies, people, frame, floor)
             bodies.box_poses[:, 0, 3] += np.arange(count)
             timed("update", tracker.update, bodies, number / 30, moment.scene.pose)
-            timed("tracks", getattr, tracker, "tracks")
-        print(f"{count} people:", ", ".join(f"{name} {seconds / 0.3:.3f}" for name, seconds in spent.items()), "ms")
+            tracks = timed("tracks", getattr, tracker, "tracks")
+            timed("fusion", fused.update, str(number % 2), tracks, number / 30)
+            timed("fusion", fused.tracks)
+        print(f"{count} people:", ", ".join(f"{name} {seconds * 10:.3f}" for name, seconds in spent.items()), "ms")
 
 
 def recording(model, path, identities):

@@ -45,6 +45,7 @@ class Detections(Columns):
     box_sizes: Array | None = None  # (N, 3) along those axes
     covariances: Array | None = None  # (N, 3, 3) of `positions`, about the body's true centre
     truncated: Array | None = None  # (N, 4) bool: whether the upright view's left, top, right, bottom cuts the body
+    occluded: Array | None = None  # (N,) bool: whether somebody nearer covers a good part of the body's top
 
     # When keypoints are asked for.
     keypoints: Array | None = None  # (N, K, 3) x and y in pixels, and confidence

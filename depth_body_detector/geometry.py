@@ -26,6 +26,7 @@ BODY_RADIUS = 0.4
 LEAST_SIDE = 0.36  # of the box
 LYING_LENGTH = 1.1  # a longer footprint turns the box along it
 ACROSS_DEVIATION, ALONG_DEVIATION, VERTICAL_DEVIATION = 0.045, 0.09, 0.12  # of a position, by the line of sight
+OVERHEAD_DEVIATIONS = 0.04, 0.35  # more across and vertically from above, where only the top of a body shows
 RANGE_NOISE = 0.003  # more along it at 1 m; it grows with the square of the distance
 TRUNCATED_DEVIATION = 0.1  # more across it, when a side of the view cuts the body
 
@@ -63,7 +64,21 @@ def measure_bodies(
         box_sizes=table[:, 23:26],
         covariances=table[:, 26:35].reshape(-1, 3, 3),
         truncated=np.array(truncated, bool).reshape(-1, 4),
+        occluded=np.array(_occluded(boxes, positions), bool),
     )
+
+
+def _occluded(boxes: list[list[float]], positions: list[Vector]) -> list[bool]:
+    rows = list(zip(boxes, positions, strict=True))
+    return [
+        any(
+            other_position[2] < position[2] - OCCLUDER
+            and min(right, other[2]) - max(left, other[0]) > 0.3 * (right - left)
+            and other[1] < top < other[3]
+            for other, other_position in rows
+        )
+        for (left, top, right, _), position in rows
+    ]
 
 
 def _view(frame: Frame) -> tuple[float, float, float, float]:
@@ -101,19 +116,19 @@ def _measure(
     ranges = np.sqrt(np.einsum("ij,ij->j", coordinates, coordinates))
     order = ranges.argsort()
     ranges = ranges.take(order)
-    front = min(int(ranges.searchsorted(distance - BODY_DEPTH)), len(ranges) - 1)
-    body = _connected(ranges)
+    front, body = min(int(ranges.searchsorted(distance - BODY_DEPTH)), len(ranges) - 1), _connected(ranges)
     if front < body.start and _somebody_elses(points[order[front]].tolist(), position, everybody, up):
         front = body.start
     closest = _densest(points.take(order[front : front + len(RANK_WEIGHTS)], axis=0).tolist())
     scale = float(ranges[min(front + 1, len(ranges) - 1)]) / math.hypot(*closest)  # one point alone may be noise
+
     coordinates = coordinates.take(order[body], axis=1)
     count = coordinates.shape[1]
     spared = count // 50  # a mask's rim takes in a few points of whatever is next to it
     ordered = np.sort(coordinates)
     (near, left, low), (far, right, _) = ordered[:, spared].tolist(), ordered[:, -1 - spared].tolist()
     x, y, _ = (np.add.reduce(ordered[:, count // 8 : count - count // 8], axis=1) / (count - count // 8 * 2)).tolist()
-    level = math.hypot(x, y) / distance  # 1 for a body seen from the side, 0 from above
+    level = min(math.hypot(x, y) / distance, 1)  # 1 for a body seen from the side, 0 from above
     x += SKIN_TO_CENTRE * level
     top = float(ordered[2, -1 - min(spared, 1)]) + CROWN * level**2
 
@@ -126,12 +141,6 @@ def _measure(
     under, middle = combine(x, ahead, y, aside), (top + bottom) / 2
 
     highest = coordinates[:, coordinates[2].argmax()].tolist()
-    across = ACROSS_DEVIATION**2 + (TRUNCATED_DEVIATION**2 if truncated[0] or truncated[2] else 0)
-    along, vertical = (ALONG_DEVIATION**2 + (RANGE_NOISE * distance**2) ** 2) / distance**2, VERTICAL_DEVIATION**2
-    across, vertical = (
-        across + (1 - level**2) * 0.04**2,
-        vertical + (1 - level**2) * 0.35**2,
-    )  # only the top shows from above
     return [
         *[scale * value for value in closest],
         *combine(1, under, -camera_height, up),
@@ -139,12 +148,22 @@ def _measure(
         *[value for row in zip(forward, sideways, up, combine(1, under, middle, up), strict=True) for value in row],
         *(0, 0, 0, 1),
         *(max(length + 2 * MARGIN, LEAST_SIDE), max(width + 2 * MARGIN, LEAST_SIDE), top - bottom),
-        *[
-            along * position[i] * position[j] + vertical * up[i] * up[j] + (across if i == j else 0)
-            for i in range(3)
-            for j in range(3)
-        ],
+        *_covariance(position, up, level, truncated[0] or truncated[2]),
         *combine(1, combine(highest[0], ahead, highest[1], aside), highest[2], up),
+    ]
+
+
+def _covariance(position: Vector, up: Vector, level: float, cut_at_a_side: bool) -> list[float]:
+    """Row by row."""
+    distance = math.hypot(*position)
+    across = ACROSS_DEVIATION**2 + (TRUNCATED_DEVIATION**2 if cut_at_a_side else 0)
+    along, vertical = (ALONG_DEVIATION**2 + (RANGE_NOISE * distance**2) ** 2) / distance**2, VERTICAL_DEVIATION**2
+    across += (1 - level**2) * OVERHEAD_DEVIATIONS[0] ** 2
+    vertical += (1 - level**2) * OVERHEAD_DEVIATIONS[1] ** 2
+    return [
+        along * position[i] * position[j] + vertical * up[i] * up[j] + (across if i == j else 0)
+        for i in range(3)
+        for j in range(3)
     ]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,7 @@ ESTABLISHED = 10  # sightings that earn a track the full `memory` and `coasting`
 BODY_HEIGHT = 1.7  # metres; gives a scale to people who have only a box
 EXPECTED_FOR = 0.3  # seconds after their last detection in which the detector looks for somebody
 PERSONAL_SPACE = 0.6  # metres; a newcomer nearer than this to somebody may be a duplicate detection
+BODY_COLUMNS = ("box_sizes", "heights", "floor_positions", "truncated", "occluded")
 IMAGE_UP = [0.0, -1.0, 0.0]
 
 
@@ -62,7 +63,10 @@ class Tracker:
             self._located = bool(np.isfinite(people.positions).all())
         if self._located:
             self._change_frame(pose)
-        measurements = _in_space(people, pose, self.motion) if self._located else _in_image(people, self.motion)
+            has_bodies = all(getattr(people, name) is not None for name in ("box_poses", *BODY_COLUMNS))
+            measurements = (_at_body_centres if has_bodies else _at_positions)(people, pose, self.motion)
+        else:
+            measurements = _in_image(people, self.motion)
 
         matches, tracks = self._associate(measurements), []
         for index, measured in enumerate(measurements):
@@ -189,44 +193,41 @@ def _assign(pairs: Iterable[tuple[float, int, TrackState]]) -> dict[int, TrackSt
 
 
 def _in_space(people: Detections, pose: Array | None, motion: Motion) -> list[Measurement]:
-    scores = people.scores.tolist()
-    if people.box_poses is None or people.box_sizes is None or people.heights is None or people.truncated is None:
-        places = people.positions if pose is None else people.positions @ pose[:3, :3].T + pose[:3, 3]
-        up = IMAGE_UP if pose is None else (-pose[:3, 1]).tolist()
-        return [Measurement(p, motion.jitter**2, 1.0, up, s) for p, s in zip(places.tolist(), scores, strict=True)]
-    assert people.floor_positions is not None
-    boxes = (people.box_poses if pose is None else pose @ people.box_poses)[:, :3, 2:].transpose(0, 2, 1).tolist()
-    columns = people.box_sizes, people.heights, people.floor_positions[:, 0], people.truncated
-    measurements, camera = [], [0.0] * 3 if pose is None else pose[:3, 3].tolist()
-    for (up, place), score, hidden, size, height, floor_x, (left, top, right, _) in zip(
-        boxes, scores, _behind_others(people), *(column.tolist() for column in columns), strict=True
+def _at_positions(people: Detections, pose: Array | None, motion: Motion) -> list[Measurement]:
+    places = people.positions if pose is None else people.positions @ pose[:3, :3].T + pose[:3, 3]
+    up = IMAGE_UP if pose is None else (-pose[:3, 1]).tolist()
+    rows = zip(places.tolist(), people.scores.tolist(), strict=True)
+    return [Measurement(place, motion.jitter**2, 1.0, up, score) for place, score in rows]
+
+
+def _at_body_centres(people: Detections, pose: Array | None, motion: Motion) -> list[Measurement]:
+    boxes: Any = people.box_poses if pose is None else pose @ people.box_poses
+    camera = [0.0] * 3 if pose is None else pose[:3, 3].tolist()
+    columns = [getattr(people, name).tolist() for name in BODY_COLUMNS]
+    measurements = []
+    for (up, place), score, size, height, foot, (left, top, right, _), hidden in zip(
+        boxes[:, :3, 2:].transpose(0, 2, 1).tolist(), people.scores.tolist(), *columns, strict=True
     ):
-        on_floor, side = not math.isnan(floor_x), right - left
-        variance = (motion.centre_jitter if on_floor else motion.jitter) ** 2 + (
-            motion.partial_jitter**2 if side or hidden else 0
-        )
-        level = math.nan if top or (on_floor and math.isnan(height)) else dot(place, up) + size[2] / 2
-        ray = combine(1, place, -1, camera)
-        sight = combine(1 / (math.hypot(*ray) or 1), ray, -dot(ray, up) / (math.hypot(*ray) or 1), up)
-        least = size[2] if on_floor else 0.0
+        on_floor, side, ray = not math.isnan(foot[0]), right - left, combine(1, place, -1, camera)
+        jitter, distance = motion.centre_jitter if on_floor else motion.jitter, math.hypot(*ray) or 1
         measurements.append(
-            Measurement(place, variance, 1.0, up, score, size, on_floor, height, level, least, side, hidden, sight)
+            Measurement(
+                place,
+                variance=jitter**2 + (motion.partial_jitter**2 if side or hidden else 0),
+                unit=1.0,
+                up=up,
+                score=score,
+                size=size,
+                on_floor=on_floor,
+                height=height,
+                top=math.nan if top or (on_floor and math.isnan(height)) else dot(place, up) + size[2] / 2,
+                least_height=size[2] if on_floor else 0.0,
+                side=side,
+                hidden=hidden,
+                sight=combine(1 / distance, ray, -dot(ray, up) / distance, up),
+            )
         )
     return measurements
-
-
-def _behind_others(people: Detections) -> list[bool]:
-    """Whether the box of somebody nearer covers a good part of each box."""
-    rows = list(zip(people.boxes.tolist(), people.positions[:, 2].tolist(), strict=True))
-    return [
-        any(
-            other_distance < distance - 0.3
-            and min(right, other[2]) - max(left, other[0]) > 0.3 * (right - left)
-            and other[1] < top < other[3]
-            for other, other_distance in rows
-        )
-        for (left, top, right, _), distance in rows
-    ]
 
 
 def _in_image(people: Detections, motion: Motion) -> list[Measurement]:

@@ -35,6 +35,7 @@ def body(x, z, height=1.8, side=0):
         box_poses=box[None],
         box_sizes=np.array([[0.4, 0.6, tall]]),
         truncated=np.array([[side < 0, False, side > 0, False]]),
+        occluded=np.array([False]),
     )
 
 
