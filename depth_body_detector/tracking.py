@@ -192,7 +192,6 @@ def _assign(pairs: Iterable[tuple[float, int, TrackState]]) -> dict[int, TrackSt
     return matches
 
 
-def _in_space(people: Detections, pose: Array | None, motion: Motion) -> list[Measurement]:
 def _at_positions(people: Detections, pose: Array | None, motion: Motion) -> list[Measurement]:
     places = people.positions if pose is None else people.positions @ pose[:3, :3].T + pose[:3, 3]
     up = IMAGE_UP if pose is None else (-pose[:3, 1]).tolist()
