@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -176,7 +177,17 @@ def false_alarms(pipeline: Pipeline, inputs: dict[str, list[Shot]]) -> None:
 
 
 def cost(detector: Detector, streams: dict[str, list[Shot]]) -> None:
-    print("| Stream | Checks, share of `Detector.detect`: first second | Later |\n|---|---|---|")
+    print("| Stream | Checks, as a share of a search of every frame: first second | Later |\n|---|---|---|")
+    make_frame, in_frames = detector.frame, [0.0]
+
+    def timed_frame(*arguments: Any) -> Frame:
+        """The estimator asks for the frame, which a search needs anyway."""
+        start = time.process_time()
+        frame = make_frame(*arguments)
+        in_frames.append(time.process_time() - start)
+        return frame
+
+    detector.frame = timed_frame  # type: ignore[method-assign, assignment]
     for name, shots in streams.items():
         estimator, watch, times = SetupEstimator(detector), FreezeWatch(), []
         estimator.frame(shots[0].depth, shots[0].camera, None, None)  # loads the network
@@ -184,7 +195,7 @@ def cost(detector: Detector, streams: dict[str, list[Shot]]) -> None:
             start = time.process_time()
             watch.is_frozen(shot.depth, index / RATE, index / RATE)
             frame = estimator.frame(shot.depth, shot.camera, index / RATE, None)
-            before = time.process_time()
+            before = time.process_time() - in_frames[-1]
             people = detector.find(frame, detector.model.propose(frame))
             after = time.process_time()
             if not len(people):

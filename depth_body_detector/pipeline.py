@@ -11,7 +11,6 @@ import numpy as np
 
 from .arrays import Array
 from .camera import Camera
-from .changes import ChangeDetector, propose_where_changed
 from .checks.estimator import SetupEstimator
 from .checks.findings import Finding
 from .checks.freeze import FROZEN, FreezeWatch
@@ -24,13 +23,11 @@ from .frame import Frame
 from .geometry import measure_bodies
 from .manifest import ModelFolder
 from .model import COLOUR_KINDS, imported
+from .search import Search
 from .settings import Settings
-from .stages.expected import with_expected
 from .stages.windows import Windows
 from .tracking import Tracker, checked_pose
 from .tracks import Tracks
-
-DOUBTFUL = 0.4  # a score from this share of the threshold on may pass it in the next frame, with no change but noise
 
 
 class Pipeline:
@@ -84,7 +81,7 @@ class Pipeline:
         """Forget the stream so far. Track ids are not used again."""
         self._tracker.reset()
         self._setup.reset()
-        self._changes, self._was_empty = ChangeDetector(), False
+        self._search = Search(self.detector)
         self._floor_estimator = FloorEstimator()
         self.floor: Floor | None = None
         self._freeze_watch, self._frozen = FreezeWatch(), False
@@ -116,11 +113,12 @@ class Pipeline:
         if self.takes_colour:
             if keypoints:
                 raise ModelError(NO_KEYPOINTS)
-            people = self._accepted(self.detector.detect(depth, lowest=self._lowest), None)
+            found = self.detector.detect(depth, lowest=self._lowest)
+            people = self._answer(found, found.scores >= self.min_score, None)
         else:
             pose = None if pose is None else checked_pose(pose)
             frame = self._frame(depth, camera, seconds, pose)
-            people = self._accepted(self._search(frame, seconds, pose, masks, keypoints), frame)
+            people = self._find(frame, seconds, pose, masks=masks, keypoints=keypoints)
             people = self._measure(people, frame, seconds, pose if self._setup.pose_is_upright else None)
         return people if seconds is None else self._tracker.update(people, seconds, pose)
 
@@ -134,34 +132,22 @@ class Pipeline:
                 self._tracker.reset()
         return frame
 
-    def _search(
-        self, frame: Frame, seconds: float | None, pose: Array | None, masks: bool, keypoints: bool
-    ) -> Detections:
-        """The people, and the rejected detections. Only a view that was plainly empty is searched in part."""
-        model, doubtful = self.detector.model, DOUBTFUL * self.min_score
-        changes, lowest = None, self._lowest
-        if seconds is not None and self._was_empty:
-            changes, lowest = self._changes.changes(frame, seconds), min(lowest, doubtful)
-        windows = propose_where_changed(model, frame, changes)
-        if seconds is not None:
-            windows = with_expected(model, frame, windows, self._tracker.expected(seconds, pose))
-        self._searched = frame, windows
-        people: Detections = self.detector.find(frame, windows, masks=masks, keypoints=keypoints, lowest=lowest)
-        self._was_empty = not len(people) or people.scores[0] < doubtful
-        if not self._was_empty:
-            self._changes.reset()
-        return people
+    def _find(self, frame: Frame, seconds: float | None, pose: Array | None, **columns: bool) -> Detections:
+        expected = [] if seconds is None else self._tracker.expected(seconds, pose)
+        self._searched = frame, self._search.windows(frame, seconds, expected)
+        lowest = min(self._lowest, self._search.lowest_score(expected))
+        found = self.detector.find(*self._searched, lowest=lowest, **columns)
+        return self._answer(found, self._search.accept(found, seconds, expected), frame)
 
-    def _accepted(self, people: Detections, frame: Frame | None) -> Detections:
-        """Those who reach the threshold. If nobody does, that must mean that nobody is there."""
-        rejected = NOBODY
-        if len(people) and people.scores[-1] < self.min_score:
-            passed = people.scores >= self.min_score
-            people, rejected = people[passed], people[~passed & (people.scores >= self._lowest)]
-        if not len(people) and (cause := FROZEN if self._frozen else frame and blindness(frame)):
+    def _answer(self, found: Detections, accepted: Array, frame: Frame | None) -> Detections:
+        """The accepted detections. If there are none, that must mean that nobody is there."""
+        count = np.count_nonzero(accepted)
+        if not count and (cause := FROZEN if self._frozen else frame and blindness(frame)):
             raise BlindFrameError(cause)
-        self.rejected = rejected
-        return people
+        if count == len(found):
+            return found
+        self.rejected = found[~accepted & (found.scores >= self._lowest)] if self._lowest < 1 else NOBODY
+        return found[accepted]
 
     def _measure(self, people: Detections, frame: Frame, seconds: float | None, pose: Array | None) -> Detections:
         estimator = FloorEstimator() if seconds is None else self._floor_estimator

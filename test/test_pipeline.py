@@ -7,7 +7,10 @@ import pytest
 
 from depth_body_detector import Detector, InputError, Pipeline
 from depth_body_detector.evaluation.timing import sample_frames
+from depth_body_detector.frame import Frame
 from depth_body_detector.manifest import ModelFolder, write_model
+from depth_body_detector.settings import Settings
+from depth_body_detector.stages.gate import fitted_windows
 
 DEPTH, CAMERA = sample_frames(320)[3]
 PEOPLE = Detector.load().detect(DEPTH, CAMERA)
@@ -78,3 +81,28 @@ def test_a_still_room_is_not_searched_again_until_somebody_enters(arrival):
     people = pipeline.process(entered, CAMERA, arrival / 30)
     assert len(people) == 1
     np.testing.assert_allclose(people.boxes, Detector.load().detect(entered, CAMERA).boxes)
+
+
+def test_a_low_score_continues_the_track_of_somebody_close_for_a_while():
+    detector = Detector.load()
+    model, scores = detector.model, []
+    body = detector.detect(DEPTH, CAMERA, masks=True).masks[0]
+    depth = np.where(body, DEPTH - np.median(DEPTH[body]) + 900, 5000).astype(np.uint16)
+    windows = fitted_windows(Frame(depth, CAMERA), PEOPLE.boxes[:1], np.array([0.9]))
+
+    def classify(frame, windows):
+        bodies = np.where(windows.cut(frame, (32, 24)) < 2, 1, -1).astype(np.float32)
+        boxes = windows.from_pixels(np.tile(PEOPLE.boxes[:1], (len(windows), 1)))
+        return {"scores": np.full(len(windows), scores[-1]), "boxes": boxes, "bodies": bodies}
+
+    def counts(*given, **settings):
+        pipeline = Pipeline(Detector(replace(model, gate=lambda *_: windows, classify=classify), Settings(**settings)))
+        found = []
+        for index, score in enumerate(given):
+            scores.append(score)
+            found.append(len(pipeline.process(depth, CAMERA, index / 10)))
+        return found
+
+    assert counts(0.3, 0.99, 0.99, 0.3, 0.05) == [0, 1, 1, 1, 0]
+    assert counts(0.99, *[0.3] * 25)[15::10] == [1, 0]
+    assert counts(0.99, 0.3, min_score=0.7) == [1, 0]

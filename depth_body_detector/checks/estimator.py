@@ -28,6 +28,7 @@ FRAME_TIME = 1 / 30  # seconds assumed between frames with the same stamp
 SUPPORT_LOGITS = (1.0, 6.0)  # of a best score that counts for nothing, and of one that counts fully
 PROOF, PROOF_ODDS = 1.5, 2.0  # the support that proves a person, and what that adds to the odds of a change
 CONFIRMING_ODDS = 4.0
+SPARING = 6  # while the view looks the same, only one in this many reviews runs the network
 MOUNTINGS = ("upright", "on its side", "upside down", "on its side")
 AMBIGUOUS_UNIT = (
     "the depth is not in millimetres but in 0.2 mm or 0.25 mm, which people's sizes cannot tell apart; "
@@ -63,9 +64,10 @@ class SetupEstimator:
         self._resized: Camera | None = None
         self._given: Settings | None = None  # from which `settings` were made
         self._pending: Setup | None = None
+        self._settled_on: Array | None = None  # the thumbnail of the last review, if that left no doubt
         self._confirmed = self._size_in_doubt = False
         self._seconds: float | None = None
-        self._wait = 0.0
+        self._wait, self._reviews = 0.0, 0
 
     @property
     def pose_is_upright(self) -> bool:
@@ -86,6 +88,7 @@ class SetupEstimator:
             self._gravity, self._given = gravity, None
             if gravity not in (None, self._setup.turns):
                 self._setup, self._confirmed, self._wait = replace(self._setup, turns=gravity or 0), False, 0.0
+                self._settled_on = None
         if not self._wait > 1e-3:
             self._wait = self._review(frame, camera)
         self.camera = self._camera_of(self._setup, camera)
@@ -106,7 +109,7 @@ class SetupEstimator:
             self._setup = replace(self._setup, unit=self._detector.settings.depth_scale or usual_unit(frame.raw))
             self._wait = 0.0
         self._resized = resized(camera, frame.raw.shape)
-        self._size_in_doubt = self._resized is not None
+        self._size_in_doubt, self._settled_on = self._resized is not None, None
         if self._resized or self._setup.resize:
             self._setup, self._wait = replace(self._setup, resize=False), 0.0
 
@@ -115,7 +118,10 @@ class SetupEstimator:
         small, extent = thumbnail(frame.raw, self._camera_of(self._setup, camera))
         if np.count_nonzero(small) < LEAST_IN_SIGHT * frame.watched_share * small.size:
             return PERIOD
-        current, pending, self._pending = self._setup, self._pending, None
+        self._reviews += 1
+        if self._settled_on is not None and self._reviews % SPARING and _is_alike(small, self._settled_on):
+            return PERIOD
+        current, pending, self._pending, self._settled_on = self._setup, self._pending, None, None
         for views in ((current.turns,), (0, 1, 2, 3)):  # one look is enough where it raises no doubt
             orientation = self._network(small, extent, views)
             turns = other_turns(orientation, current.turns, self._gravity)
@@ -125,6 +131,7 @@ class SetupEstimator:
         if not turns and not units:
             others = (other for other in range(4) if other != current.turns)
             self._confirmed |= all(orientation.odds(current.turns, other) > CONFIRMING_ODDS for other in others)
+            self._settled_on = small if self._confirmed and not self._size_in_doubt else None
         sizes = []
         if self._size_in_doubt:
             other = replace(current, resize=not current.resize)
@@ -187,6 +194,12 @@ class SetupEstimator:
                 "check the camera's transform, and that the z axis of `target_frame` points up",
             )
         self.findings = {name: finding for name, finding in found.items() if finding}
+
+
+def _is_alike(small: Array, before: Array) -> bool:
+    """A turn or another unit changes most readings."""
+    same = np.count_nonzero(np.abs(small - before) < 0.08 * before)
+    return bool(same > 0.6 * np.count_nonzero(before) and same > 0.6 * np.count_nonzero(small))
 
 
 def _best(
