@@ -1,12 +1,13 @@
 """Time the commands as a user runs them: start-up, decoding, the rate on a bag, two jobs, and every output.
 
-    python benchmarks/commands.py [RECORDING] [--only startup decoding rate jobs outputs]
+    python benchmarks/commands.py [RECORDING] [--only startup decoding rate jobs outputs memory]
 
-The frames are those of RECORDING: by default ../shared/data/recordings/crowd, or else the built-in sample.
+The frames are those of RECORDING: by default the built-in sample.
 `startup` and `jobs` use the wall clock, and need an idle machine.
 """
 
 import argparse
+import itertools
 import os
 import shutil
 import statistics
@@ -20,7 +21,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from depth_body_detector import Detector
+from depth_body_detector import Detector, Pipeline
 from depth_body_detector.evaluation.timing import SAMPLE, time_calls
 from depth_body_detector.io.messages.image import decode_depth
 from depth_body_detector.io.recordings import open_recording
@@ -29,7 +30,6 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "test"))
 import io_support as forms  # noqa: E402
 
-CROWD = ROOT.parent / "shared/data/recordings/crowd"
 SHORT, LONG = 450, 4500  # frames
 # Linux counts a child's memory from its parent's, so a small process starts the command.
 MEASURE = """
@@ -73,7 +73,7 @@ def startup(frames, folder):
     commands = {
         "--help": ["--help"],
         "detect --help": ["detect", "--help"],
-        "detect on one picture": ["detect", folder / "frame.png", "--field-of-view=60"],
+        "detect on one image": ["detect", folder / "frame.png", "--field-of-view=60"],
         "detect on a bag of one frame": ["detect", bag_of(folder / "one", frames, 1)],
     }
     for name, arguments in commands.items():
@@ -85,8 +85,9 @@ def decoding(frames, _):
     depth = depth + (depth > 0) * np.random.default_rng(0).integers(0, 8, depth.shape, np.uint16)  # undo the doubling
     messages = {
         "raw": forms.image(depth),
-        "PNG": forms.compressed_depth(forms.png(depth)),
+        "PNG": forms.compressed_depth(cv2.imencode(".png", depth, [cv2.IMWRITE_PNG_COMPRESSION, 3])[1].tobytes()),
         "RVL": forms.compressed_depth(forms.rvl(depth)),
+        "zstd": forms.zstd_message(forms.image(depth)),
         "point cloud": forms.cloud(depth, camera),
     }
     for name, message in messages.items():
@@ -94,16 +95,20 @@ def decoding(frames, _):
 
 
 def rate(frames, folder):
-    count, detector = 3 * SHORT, Detector.load()
+    count, pipeline, ticks = 3 * SHORT, Pipeline.load(), itertools.count()
+
+    def process(depth, camera):
+        pipeline.process(depth, camera, next(ticks) / 30)
+
     for columns in (320, 640):
         sized, rounds = resized(frames, columns), []
         one, bag = (bag_of(folder / f"{columns}-{length}", sized, length) for length in (1, count))
-        for _ in range(7):  # in turns, so that both meet the same machine
+        for _ in range(3):  # in turns, so that both meet the same machine
             start_up, whole = (run("detect", path, "--out", folder / "out.jsonl")[1] for path in (one, bag))
-            command, alone = 1000 * (whole - start_up) / count, time_calls(detector.detect, sized, 1.5)["mean_ms"]
+            command, alone = 1000 * (whole - start_up) / count, time_calls(process, sized, 1.5)["mean_ms"]
             rounds.append((alone, command, alone / command))
         print(
-            "{} columns: Detector.detect {:.2f} ms a frame, the command {:.2f} ms after start-up: "
+            "{} columns: Pipeline.process {:.2f} ms a frame, the command {:.2f} ms after start-up: "
             "{:.0%} of its rate".format(columns, *np.median(rounds, axis=0))
         )
 
@@ -120,30 +125,41 @@ def jobs(frames, folder):
     print(f"two separate commands at once: {max(halves):.1f} s, {one[0] / max(halves):.2f} times as fast")
 
 
-def outputs(frames, folder):
+def labelled_bag(path, frames, count):
     detector = Detector.load()
-    labels = [detector.detect(*frame) for frame in frames]
-    for count in (SHORT, LONG):
-        bag, place = bag_of(folder / f"bag{count}", frames, count, labels), folder / f"outputs{count}"
-        commands = {
-            "detect": [],
-            "detect --bag": [place / "bag"],
-            "detect --video": [place / "video.mp4"],
-            "detect --pictures": [place / "pictures"],
-            "detect --export": [place / "set"],
-            "evaluate": [],
-            "evaluate --report": [place / "report.html"],
-        }
-        for name, arguments in commands.items():
-            command, *flags = name.split()
-            _, seconds, megabytes = run(command, bag, *flags, *arguments)
-            print(f"{count} frames, {name}: {seconds:.1f} s, {megabytes:.0f} MB")
+    return bag_of(path, frames, count, [detector.detect(*frame) for frame in frames[:count]])
+
+
+def outputs(frames, folder):
+    for columns, count in ((320, SHORT), (1280, SHORT // 5)):
+        bag, out = (
+            labelled_bag(folder / f"bag{columns}", resized(frames[:count], columns), count),
+            folder / str(columns),
+        )
+        commands = [
+            ["detect"],
+            ["detect", "--keypoints"],
+            *(["detect", f"--{name}", out / name] for name in ("bag", "pictures", "export")),
+            *(["detect", "--video", out / f"video.{suffix}"] for suffix in ("mp4", "webm")),
+            ["evaluate"],
+            ["evaluate", "--report", out / "report.html"],
+        ]
+        for command, *flags in commands:
+            _, seconds, megabytes = run(command, bag, *flags)
+            name = " ".join([command, *(getattr(flag, "name", flag) for flag in flags)])
+            print(f"{count} frames of {columns} columns, {name}: {seconds:.1f} s, {megabytes:.0f} MB")
+
+
+def memory(frames, folder):
+    bag = labelled_bag(folder / "long", frames, LONG)
+    for command in ("detect", "evaluate"):
+        print("{} frames, {}: {:.1f} s, {:.0f} MB".format(LONG, command, *run(command, bag)[1:]))
 
 
 def main():
-    parts = {part.__name__: part for part in (startup, decoding, rate, jobs, outputs)}
+    parts = {part.__name__: part for part in (startup, decoding, rate, jobs, outputs, memory)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("recording", nargs="?", type=Path, default=CROWD if CROWD.exists() else SAMPLE)
+    parser.add_argument("recording", nargs="?", type=Path, default=SAMPLE)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     args = parser.parse_args()
     cv2.setNumThreads(1)

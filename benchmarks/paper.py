@@ -1,4 +1,4 @@
-"""Repeat the FV-SCNN paper's experiments on one thread, and write the tables and pictures of docs/paper.md.
+"""Repeat the FV-SCNN paper's experiments on one thread, and write the tables and plots of docs/paper.md.
 
 What is slow is cached under the checksums of the models and labels. After changing code, give --fresh.
 """
@@ -15,7 +15,7 @@ from pathlib import Path
 import cv2
 import joblib
 import numpy as np
-import paper_pictures
+import paper_plots
 import torch
 from paper_centres import compare_centres
 from paper_windows import compare_windows
@@ -35,7 +35,6 @@ from depth_body_detector.training.paper.recipe import labelled_windows, read_sta
 from depth_body_detector.training.paper.stack import Visualisation, feature_stack
 
 ROOT = Path(__file__).resolve().parent.parent
-DATA = ROOT.parent / "shared" / "data"
 SMALL = "176x144"
 RENDERED_SCENES = 100
 TIMED_FRAMES = 32
@@ -55,7 +54,7 @@ def table(header, rows):
 
 
 class Experiments:
-    """Each of `PARTS` is a method that draws its pictures and returns its table."""
+    """Each of `PARTS` is a method that draws its plots and returns its table."""
 
     PARTS = ("centres", "windows", "detection", "inversion", "speed")
 
@@ -74,7 +73,7 @@ class Experiments:
         return {self.args.test.name: real, SMALL: list(map(shrunk, real)), "rendered": rendered}
 
     @cached_property
-    def material(self):
+    def training_data(self):
         """Bodies, non-bodies and held-back frames, as the model's own training had them."""
         origin = self.model.manifest["training"]
         training, held_back = samples.split_examples(self.args.data, origin["scenes"], origin["seed"])
@@ -104,14 +103,14 @@ class Experiments:
 
     def windows(self):
         def compute():
-            return compare_windows(self.layers, self.inversions, *self.material[:2], self.test_sets)
+            return compare_windows(self.layers, self.inversions, *self.training_data[:2], self.test_sets)
 
         results = self.cached("windows", self.model, compute)
         return table(
             ["Method", "Training windows", *next(iter(results.values()))],
             [
-                [method, f"{7 * count:,}", *(f"{accuracy:.1%} ({area:.3f})" for accuracy, area in figures.values())]
-                for (method, count), figures in sorted(results.items(), key=lambda entry: entry[0][1])
+                [method, f"{7 * count:,}", *(f"{accuracy:.1%} ({area:.3f})" for accuracy, area in metrics.values())]
+                for (method, count), metrics in sorted(results.items(), key=lambda entry: entry[0][1])
             ],
         )
 
@@ -123,12 +122,12 @@ class Experiments:
         }
         for name, model in (("FV-SCNN", self.model), ("default", ModelFolder.open("default"))):
             results[name] = self.cached(name, model, lambda model=model: self._try_model(model))
-        paper_pictures.draw_miss_rates(results, self.images / "paper-miss-rates.png")
+        paper_plots.draw_miss_rates(results, self.images / "paper-miss-rates.png")
         return table(
             ["Method", *results["default"]],
             [
-                [name, *(f"{f.ap50:.2f} / {f.miss_at(0.1):.2f} / {f.miss_at(1):.2f}" for f in figures.values())]
-                for name, figures in results.items()
+                [name, *(f"{f.ap50:.2f} / {f.miss_at(0.1):.2f} / {f.miss_at(1):.2f}" for f in metrics.values())]
+                for name, metrics in results.items()
             ],
         )
 
@@ -143,10 +142,10 @@ class Experiments:
             "From CNN1's features": compiled(Visualisation(first, inversion))(shown),
             "From HOG": hog_visualisations(shown),
         }
-        paper_pictures.draw_filters(self.layers, self.images / "paper-filters.png")
-        paper_pictures.draw_inversions(rows, self.images / "paper-inversions.png")
+        paper_plots.draw_filters(self.layers, self.images / "paper-filters.png")
+        paper_plots.draw_inversions(rows, self.images / "paper-inversions.png")
         objectives = Visualisation(first, replace(inversion, steps=LONG_DESCENT)).objectives(images)
-        paper_pictures.draw_convergence(objectives, inversion.steps, self.images / "paper-convergence.png")
+        paper_plots.draw_convergence(objectives, inversion.steps, self.images / "paper-convergence.png")
         steps = sorted({0, 4, 8, inversion.steps, 24, LONG_DESCENT})
         return table(["Step", *steps], [["Mean of Eq. 7", *(f"{mean:.3f}" for mean in objectives.mean(axis=0)[steps])]])
 
@@ -165,7 +164,7 @@ class Experiments:
         )
 
     def _try_features(self, describe):
-        bodies, others, held_back = self.material
+        bodies, others, held_back = self.training_data
         drawn, is_body = draw_samples(bodies, others, describe)
         classifier = fit_classifier(samples.described(drawn, describe), is_body, describe, held_back)
         return {
@@ -198,13 +197,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=Experiments.PARTS, default=Experiments.PARTS)
     parser.add_argument("--model", default="paper", help="A model of the paper recipe.")
-    parser.add_argument("--data", type=Path, nargs="*", default=[DATA / "empty_rooms"], help="Its training sets.")
-    parser.add_argument("--test", type=Path, default=DATA / "validation", help="The labelled set to measure on.")
-    parser.add_argument("--out", type=Path, help="Default: docs, but build/paper for another model or set.")
+    parser.add_argument("--data", type=Path, nargs="*", required=True, help="Its training sets.")
+    parser.add_argument("--test", type=Path, required=True, help="The labelled set to measure on.")
+    parser.add_argument("--out", type=Path, default=ROOT / "build/paper", help="The folder of paper.md and images/.")
     parser.add_argument("--fresh", action="store_true", help="Ignore the cache.")
     args = parser.parse_args()
-    as_documented = all(getattr(args, name) == parser.get_default(name) for name in ("model", "data", "test"))
-    args.out = args.out or ROOT / ("docs" if as_documented else "build/paper")
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     threadpool_limits(1)

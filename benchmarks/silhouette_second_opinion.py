@@ -1,4 +1,4 @@
-"""Does the depth silhouette remove the false alarms of another model? It rescores that model's detections."""
+"""Does the depth silhouette remove the false positives of another model? It rescores that model's detections."""
 
 import argparse
 from pathlib import Path
@@ -55,7 +55,7 @@ def report(name, frames, threshold):
         outlines += outline[matches.order][counted].tolist()
     if 0 < sum(right) < len(right):
         area = roc_auc_score(right, outlines)
-        print(f"ROC area of the outline on {sum(right)} hits and {len(right) - sum(right)} false alarms: {area:.3f}")
+        print(f"ROC area of the outline on {sum(right)} hits and {len(right) - sum(right)} false positives: {area:.3f}")
 
 
 def main():

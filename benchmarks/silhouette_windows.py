@@ -92,8 +92,8 @@ def report_speed(detector, windows, streets):
     tracemalloc.stop()
     print("window of all edges:", milliseconds(detector.score, [chequered] * 50), f"and {peak / 1e6:.1f} MB")
     for size in ((320, 240), (640, 480), (4000, 3000)):
-        pictures = (cv2.resize(cv2.imread(str(path)), size) for path in sorted(streets.glob("*.jpg"))[:8])
-        print("picture of {}x{}:".format(*size), milliseconds(detector.detect, pictures))
+        images = (cv2.resize(cv2.imread(str(path)), size) for path in sorted(streets.glob("*.jpg"))[:8])
+        print("image of {}x{}:".format(*size), milliseconds(detector.detect, images))
 
 
 def main():

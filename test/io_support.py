@@ -1,5 +1,6 @@
 """Messages and bags in every form that drivers and recorders give them."""
 
+import gzip
 import json
 import struct
 import sys
@@ -84,6 +85,11 @@ def rvl(depth):
 
 def compressed_depth(payload, form="16UC1; compressedDepth", quantisation=(np.nan, -7.0)):
     return compressed(form, struct.pack("<iff", 0, *quantisation) + payload)
+
+
+def zstd_message(raw, compress=gzip.compress):
+    layout = struct.pack("<IIBII", raw.height, raw.width, raw.is_bigendian, raw.step, len(raw.encoding))
+    return compressed("zstd", layout + raw.encoding.encode() + compress(raw.data.tobytes()))
 
 
 def cloud(depth, camera, *, axes=lambda x, y, z: (x, y, z), big_endian=False):

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 import numpy as np
-from io_support import Command, png, scene, stamp
+from io_support import Command, boxes_message, png, scene, stamp
 
 from depth_body_detector.cli.benchmark import BenchmarkSettings
 from depth_body_detector.evaluation.options import METRICS, EvaluationSettings
@@ -50,7 +50,7 @@ def test_the_commands_run(tmp_path, monkeypatch, capsys):
         with write_bag(Path(name)) as bag:
             for index in range(3):
                 bag.add_frame(stamp(index), depth, camera)
-                bag.add_people(stamp(index), people, "/ground_truth")
+                bag.add("/ground_truth", boxes_message(stamp(index), people), stamp(index))
     Path("frames").mkdir()
     Path("frames/0.png").write_bytes(png(depth))
     Path("camera_info.yaml").write_text(blocks("formats.md", "yaml")[0])

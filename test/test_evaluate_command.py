@@ -55,7 +55,7 @@ def bag(command):
                 *([] if index % 3 else [replace(FAR, score=0.6)]),
                 *([GHOST] if index == 5 else []),
             ]
-            writer.add_people(stamp(index) + 500, as_detections(found), "/other")
+            writer.add("/other", boxes_message(stamp(index) + 500, as_detections(found)), stamp(index) + 500)
     return "run"
 
 
@@ -297,7 +297,7 @@ def test_identities_of_a_recorded_topic(command):
         for index in range(10):
             writer.add_labels(stamp(index), [replace(NEAR, track_id=1), replace(FAR, track_id=2)])
             found = [replace(NEAR, track_id=7 if index < 6 else 9), replace(FAR, track_id=8)]
-            writer.add_people(stamp(index), as_detections(found), "/other")
+            writer.add("/other", boxes_message(stamp(index), as_detections(found)), stamp(index))
     summary = sole(command.evaluate("run", "--detections=/other", "--require=idf1>=0.8", "--require=id_switches<=1"))
     assert (summary["idf1"], summary["id_switches"], summary["by"]["scene"]["run"]["idf1"]) == (0.8, 1, 0.8)
 

@@ -1,4 +1,4 @@
-"""Files written by release 0.1.0. Every later release must open them, so they are never made again."""
+"""Files written by release 0.1.0, and by later ones in folders of their own. They are never made again."""
 
 from pathlib import Path
 
@@ -45,3 +45,14 @@ def test_a_result_file_of_a_later_format_is_refused(tmp_path):
     (tmp_path / "new.jsonl").write_text('{"version": 2, "source": "a", "frame": 0}\n')
     with pytest.raises(InputError, match=r"new\.jsonl: line 1: .*version 2"):
         list(read_results(tmp_path / "new.jsonl"))
+
+
+def test_a_set_and_results_with_skeletons_of_release_0_2_0(capsys):
+    folder = FIXTURES / "0.2.0"
+    [image], [result] = read_labelled_set(folder / "labelled_set"), read_results(folder / "results.jsonl")
+    label, people = image.labels[0], result.people
+    assert (label.keypoints[5], label.joints[5], label.facing) == LABEL_VALUES
+    assert (people.keypoints[0, 5].tolist(), people.nearest[0].tolist(), people.postures[0]) == RESULT_VALUES
+    results = Command(capsys).evaluate(folder / "labelled_set", "--detections", folder / "results.jsonl")
+    [summary] = results["detectors"].values()
+    assert (summary["recall"], summary["posture_accuracy"]) == (1, 1)

@@ -22,6 +22,7 @@ from io_support import (
     still,
     write_ros1,
     write_ros2,
+    zstd_message,
 )
 from PIL import Image
 
@@ -188,11 +189,6 @@ def test_a_db3_of_the_realsense_sdk(tmp_path, with_info):
     for (_, depth, camera), unit in zip(found, (1000, 1000, 1), strict=True):
         np.testing.assert_allclose(depth * unit, near, atol=0.01)
         assert camera == CAMERA
-
-
-def zstd_message(raw, compress=gzip.compress):
-    layout = struct.pack("<IIBII", raw.height, raw.width, raw.is_bigendian, raw.step, len(raw.encoding))
-    return compressed("zstd", layout + raw.encoding.encode() + compress(raw.data.tobytes()))
 
 
 @pytest.mark.parametrize("compress", [gzip.compress, zstd.compress])

@@ -51,9 +51,6 @@ class BagWriter:
         self.add(info_topic_beside(topic), info_message(header(stamp_ns, FRAME_ID), camera, depth.shape), stamp_ns)
         self.add(topic, image_message(header(stamp_ns, FRAME_ID), checked_depth(depth)), stamp_ns)
 
-    def add_people(self, stamp_ns: int, people: Detections, topic: str = DETECTIONS_TOPIC) -> None:
-        self.add(topic, detections_message(header(stamp_ns, FRAME_ID), people), stamp_ns)
-
     def add_labels(self, stamp_ns: int, labels: Sequence[Label], topic: str = LABELS_TOPIC) -> None:
         """Add the truth about a frame, as `evaluate` reads it."""
         content = detections_message(header(stamp_ns, FRAME_ID), as_detections(labels))

@@ -1,4 +1,4 @@
-"""The pictures of docs/paper.md. Run by paper.py."""
+"""The plots of docs/paper.md. Run by paper.py."""
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,10 +10,10 @@ def save(figure, path):
 
 
 def draw_strips(strips, size, path):
-    """One titled grey picture under another."""
+    """One titled grey image under another."""
     figure = Figure(figsize=size, layout="constrained")
-    for axes, (title, picture) in zip(figure.subplots(len(strips), squeeze=False).flat, strips.items(), strict=True):
-        axes.imshow(picture, cmap="gray", vmin=0, vmax=1, interpolation="nearest")
+    for axes, (title, image) in zip(figure.subplots(len(strips), squeeze=False).flat, strips.items(), strict=True):
+        axes.imshow(image, cmap="gray", vmin=0, vmax=1, interpolation="nearest")
         axes.set_title(title, loc="left", fontsize=11)
         axes.set_axis_off()
     save(figure, path)

@@ -1,4 +1,4 @@
-"""Draw the pictures of docs/silhouette.md from the shipped colour model."""
+"""Draw the plots of docs/silhouette.md from the shipped colour model."""
 
 import argparse
 from dataclasses import replace
@@ -35,8 +35,8 @@ def painted_windows():
     scenes = render_sequence(1, 30, people=1, shape=(480, 640), rate=4)
     body = placed(max((scene.owners > 0 for scene in scenes), key=np.count_nonzero))[..., None] / 255
     clothes = np.where(np.arange(WINDOW[0])[:, None, None] < 16 + BODY_ROWS / 2, (50, 40, 150), (110, 55, 30))
-    for picture in (clutter * (1 - body) + clothes * body, clutter):
-        yield (picture + random.normal(0, 2, picture.shape)).clip(0, 255).astype(np.uint8)
+    for image in (clutter * (1 - body) + clothes * body, clutter):
+        yield (image + random.normal(0, 2, image.shape)).clip(0, 255).astype(np.uint8)
 
 
 def iterations(scorer):
