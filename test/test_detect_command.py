@@ -12,12 +12,13 @@ import numpy as np
 import pytest
 from io_support import PROGRAM, TOPIC, contents, image, lines_of, png, scene, stamp, still, write_ros2
 
-from depth_body_detector import Pipeline
+from depth_body_detector import Camera, Pipeline
 from depth_body_detector.batch.runner import run_all
 from depth_body_detector.batch.status import JobStatus
 from depth_body_detector.checks.findings import Finding
 from depth_body_detector.cli.main import COMMANDS
 from depth_body_detector.io.bags.reader import Bag
+from depth_body_detector.io.calibration import calibration_of, calibration_text
 from depth_body_detector.io.coco import read_labelled_set
 from depth_body_detector.io.depth_files import read_depth
 from depth_body_detector.io.messages.image import stamp_ns
@@ -281,3 +282,22 @@ def test_a_bags_transforms_give_velocities_in_the_fixed_frame(command):
     assert late["people"][0]["velocity"] is None
     assert "no transform to --target-frame" in command.err
     command.fails("detect", "run", "--target-frame=map", saying=["'optical'", "'map'", "base, odom"])
+
+
+@pytest.mark.parametrize(
+    ("turns", "factor", "flag"), [(1, 1, "--rotation"), (2, 1, "--rotation"), (0, 5, "--depth-scale")]
+)
+def test_a_turned_or_oddly_scaled_image_needs_no_flag(command, turns, factor, flag):
+    near = DEPTH * (DEPTH < 13000)
+    Path("upright.png").write_bytes(png(near))
+    Path("odd.png").write_bytes(png(np.rot90(near * factor, turns)))
+    for name, shape in (("upright", near.shape), ("odd", np.rot90(near, turns).shape)):
+        camera = Camera(CAMERA.fx, CAMERA.fx, (shape[1] - 1) / 2, (shape[0] - 1) / 2)
+        Path(f"{name}.yaml").write_text(calibration_text(calibration_of(camera, shape)))
+    [upright] = command.detect("upright.png", "--camera=upright.yaml")
+    [odd] = command.detect("odd.png", "--camera=odd.yaml", "--export=set")
+    distances = [[person["position"][2] for person in line["people"]] for line in (upright, odd)]
+    assert distances[0]
+    assert distances[1] == pytest.approx(distances[0], abs=0.01)
+    assert command.err.count(flag) == 1
+    np.testing.assert_array_equal(read_depth(Path("set/odd.png")), np.rot90(near, turns))

@@ -147,15 +147,15 @@ def test_a_full_disk_names_the_output_and_keeps_the_earlier_one(command, site, o
     before, name = contents("."), output.split("=")[1]
     size = max(len(data) for path, data in before.items() if path.parts[0] == name)
     with room_for(size * 3 // 4):
-        command.fails("detect", "run", output, "--every=4" if "--bag" in output else "--every=1", saying=[name])
+        command.fails("detect", "run", output, saying=[name])
     assert "cannot write" in command.err
     assert contents(".") == before
 
 
 def test_a_full_disk_leaves_no_half_export(command, site):
     with room_for(8000):
-        command.fails("detect", "run", "--export=set", saying=["cannot write", "set"])
-    assert not Path("set").exists()
+        command.fails("detect", "run", "--export=set", "--video=v.avi", saying=["cannot write", "set:", "v.avi"])
+    assert not any(map(Path.exists, [Path("set"), Path("v.avi")]))
 
 
 def test_a_webm_is_vp8_which_browsers_play(command, site):

@@ -51,8 +51,13 @@ def test_a_set_and_results_with_skeletons_of_release_0_2_0(capsys):
     folder = FIXTURES / "0.2.0"
     [image], [result] = read_labelled_set(folder / "labelled_set"), read_results(folder / "results.jsonl")
     label, people = image.labels[0], result.people
-    assert (label.keypoints[5], label.joints[5], label.facing) == LABEL_VALUES
-    assert (people.keypoints[0, 5].tolist(), people.nearest[0].tolist(), people.postures[0]) == RESULT_VALUES
+    assert (label.keypoints[6], label.joints[6]) == ((85.0, 57.2, 1.0), (-0.113, -0.561, 4.867))
+    assert label.facing == (-0.677, 0.153, -0.72)
+    assert (people.keypoints[0, 6].tolist(), people.nearest[0].tolist()) == (
+        [62.496, 25.268, 0.964],
+        [-0.28, 0.003, 1.4],
+    )
+    assert (people.heights[0], people.postures[0]) == (1.607, "standing")
     results = Command(capsys).evaluate(folder / "labelled_set", "--detections", folder / "results.jsonl")
     [summary] = results["detectors"].values()
     assert (summary["recall"], summary["posture_accuracy"]) == (1, 1)

@@ -11,7 +11,6 @@ from typing import TypeVar
 import numpy as np
 
 from ..arrays import Array
-from ..camera import Camera
 from ..depth import INVALID, to_metres, to_millimetres
 from ..detections import Detections
 from ..drawing import depth_image, draw, draw_caption
@@ -76,7 +75,7 @@ class DetectJob:
             )
             extras = _ExtraWriters(self.extras, replay.pipeline, stack, status, [*source.paths, *self.reads()])
             for frame in status.stream(recording, source.paths[0].name if progress else None):
-                image = camera = people = None
+                image = people = None
                 with status.attempt() as problems:
                     image, camera = frame.load()
                     people = replay.process(frame, image, camera, self.keypoints)
@@ -84,7 +83,7 @@ class DetectJob:
                 cause = "".join(problems).removeprefix(f"{frame.place}: ")
                 write(FrameResult(source.as_given(frame.source), frame.index, frame.stamp_ns, people, cause).line())
                 if image is not None:
-                    extras.add(frame, image, camera, people)
+                    extras.add(frame, image, people)
         return status
 
 
@@ -105,8 +104,8 @@ class _ExtraWriters:
         if extras.pictures:
             self._pictures = stack.enter_context(write_annotated(extras.pictures, inputs))
 
-    def add(self, frame: RecordedFrame, image: Array, camera: Camera | None, people: Detections | None) -> None:
-        settings = self._pipeline.settings  # with the unit that was found
+    def add(self, frame: RecordedFrame, image: Array, people: Detections | None) -> None:
+        settings, camera = self._pipeline.settings, self._pipeline.camera  # as the checks have corrected them
         if self._pictures or self._video:
             drawing = draw(image, people or Detections.empty(), settings.depth_scale)
             if people is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import json
 import os
@@ -134,7 +135,10 @@ def _attempt(index: int, job: Job, source: Source, path: Path, output: str, prog
             with replacing(path.with_suffix(".done"), output) as draft:
                 draft.write_text(json.dumps(asdict(status)))
     except InputError as error:
-        return index, JobStatus(failure=str(error))
+        # On a full disk, any of the outputs may be the first to notice.
+        is_full = getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        others = ", ".join(str(path) for path in job.writes() if is_full and str(path) not in str(error))
+        return index, JobStatus(failure=f"{error}; that stops {others} too" if others else str(error))
     except Exception as error:  # whatever it was, the other recordings finish
         return index, JobStatus(failure=f"{source}: {type(error).__name__}: {error}")
     return index, status

@@ -14,7 +14,6 @@ from ...arrays import Array
 from ...atomic import write_errors
 from ...camera import Camera
 from ...depth import checked_depth
-from ...detections import Detections
 from ...outputs import SIGNATURE, FolderKind, writing
 from ..coco import IGNORED_CLASS
 from ..labels import Label, as_detections
