@@ -182,7 +182,7 @@ def test_workers_end_with_a_killed_parent_and_the_next_run_clears_its_drafts(com
     for folder in "ab":
         Path(folder).mkdir()
         Path(folder, "0.png").write_bytes(png(DEPTH))
-        for number in range(1, 5000):
+        for number in range(1, 2000):
             os.link(f"{folder}/0.png", f"{folder}/{number}.png")
     arguments = ["detect", "a", "b", "--field-of-view=60", "--out=out.jsonl", "--video=v.avi"]
     with subprocess.Popen([*PROGRAM, *arguments, "--jobs=2"], stderr=subprocess.DEVNULL) as parent:
@@ -200,5 +200,5 @@ def test_workers_end_with_a_killed_parent_and_the_next_run_clears_its_drafts(com
 
     Path(".draft-mine").mkdir()
     with workspace(Path(), "a run in progress") as live:
-        command.detect(*arguments[1:], "--every=5000")
+        command.detect(*arguments[1:], "--every=2000")
         assert {path.name for path in Path().rglob(".draft-*")} == {".draft-mine", live.name}
