@@ -29,9 +29,14 @@ class ConsumerNode(Node):
         pass
 
     def listen(self, kind: type, topic: str, callback: Callable[[Any], None]) -> None:
+        """A message with the last one's stamp comes from a frozen camera, and counts as silence."""
+        last_stamp = None
+
         def on_message(message: Any) -> None:
-            self._heard_at[topic] = time.monotonic()
-            callback(message)
+            nonlocal last_stamp
+            if message.header.stamp != last_stamp:
+                last_stamp, self._heard_at[topic] = message.header.stamp, time.monotonic()
+                callback(message)
 
         self.create_subscription(kind, topic, on_message, 30)
 

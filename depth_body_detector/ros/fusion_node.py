@@ -57,7 +57,12 @@ class FusionNode(ConsumerNode):
 
     def _on_tracks(self, topic: str, message: ObjectWithCovarianceArray) -> None:
         seconds, frame = stamp_ns(message) / 1e9, message.header.frame_id
-        self._frame = self._frame or frame
+        if frame != self._frame and all(
+            self.silence(other) > self.settings.timeout for other in self._stamps.keys() - {topic}
+        ):
+            self._frame = frame
+            self._fusion.reset()
+            self._stamps.clear()
         try:
             if frame != self._frame:
                 raise InputError(f"{topic} is in the frame {frame!r}, not {self._frame!r}; give all one target_frame:=")
@@ -83,6 +88,6 @@ class FusionNode(ConsumerNode):
                 problems.append(f"no tracks on {self.resolve_topic_name(topic)}; see that detector's diagnostics")
             elif topic in self._faults:
                 problems.append(self._faults[topic])
-            elif abs(gap := self._stamps[topic] - seconds) > timeout:
+            elif abs(gap := self._stamps.get(topic, seconds) - seconds) > timeout:
                 problems.append(f"the stamps of {topic} are {gap:+.1f} s off the others'; synchronise the clocks")
         return problems

@@ -10,8 +10,11 @@ from enum import IntEnum
 from typing import Any
 
 import cv2
+from builtin_interfaces.msg import Time
 from rclpy.node import Node
+from std_msgs.msg import Header
 
+from ..arrays import Array
 from ..errors import InputError
 from ..io.messages.image import decode_colour, decode_depth, stamp_ns
 from ..pipeline import Pipeline
@@ -20,7 +23,9 @@ from .diagnostics import ERROR, OK, WARN, Diagnostics
 from .intrinsics import Intrinsics
 from .locator import Locator
 from .options import NodeSettings
+from .placement import Placement
 from .result import Result
+from .stream_clock import StreamClock
 
 LEVELS = {"info": OK, "warning": WARN, "error": ERROR}
 FACING_PERIOD = 0.2  # seconds between keypoint runs for outputs that need only a track's facing and posture
@@ -32,21 +37,6 @@ class Keypoints(IntEnum):
     NEVER = 0
     SOMETIMES = 1
     EVERY_FRAME = 2
-
-
-class StreamClock:
-    """A frame's time: its stamp, or where that is zero or stands still, the last time plus what has passed since."""
-
-    def __init__(self) -> None:
-        self._stamp, self._seconds, self._received_at = 0, 0.0, math.nan
-
-    def seconds(self, stamp: int, received_at: float) -> float:
-        if stamp not in (0, self._stamp):
-            self._seconds = stamp / 1e9
-        elif received_at > self._received_at:
-            self._seconds += received_at - self._received_at
-        self._stamp, self._received_at = stamp, received_at
-        return self._seconds
 
 
 class Processor:
@@ -63,7 +53,7 @@ class Processor:
     ) -> None:
         cv2.setNumThreads(settings.threads)
         self.pipeline, self._diagnostics = Pipeline.load(own.model, **vars(settings)), diagnostics
-        self._ros_clock, self._stream_clock = node.get_clock(), StreamClock()
+        self._clock = StreamClock(lambda: node.get_clock().now().nanoseconds)
         self._intrinsics = None
         self._finds_keypoints, self._keypoints_at = own.keypoints and self.pipeline.has_keypoints, -math.inf
         self._shown_findings: dict[str, Any] = {}
@@ -98,24 +88,19 @@ class Processor:
 
     def _process(self, message: Any, received_at: float, masks: bool, keypoints: Keypoints) -> Result:
         start, header, stamp, pipeline = time.monotonic(), message.header, stamp_ns(message), self.pipeline
-        seconds = self._stream_clock.seconds(stamp, received_at)
+        image, clock = decode_depth(message) if self._intrinsics else decode_colour(message), self._clock
+        clock.advance(stamp, received_at, image)
         if self._intrinsics is None:
-            image = decode_colour(message)
-            people = pipeline.process(image, None, seconds, stamp=stamp / 1e9)
+            people = pipeline.process(image, None, clock.seconds, stamp=stamp / 1e9)
             return Result(header, image, people, pipeline.settings, time.monotonic() - start)
-        depth, locator = decode_depth(message), self._locator
-        camera, info = self._intrinsics.camera(message, depth.shape)
-        tracked_in = locator.fixed_frame
-        output_stamp = header.stamp if stamp else self._ros_clock.now().to_msg()
-        placement = locator.locate(header, output_stamp, depth.dtype.kind == "f")
-        if tracked_in and locator.fixed_frame not in ("", tracked_in):
-            pipeline.reset()
-        wanted = self._wants_keypoints(keypoints, seconds)
-        people = pipeline.process(depth, camera, seconds, locator.to_fixed, masks, wanted, stamp=stamp / 1e9)
+        camera, info = self._intrinsics.camera(message, image.shape)
+        placement, locator = self._place(header, image), self._locator
+        wanted = self._wants_keypoints(keypoints, clock.seconds)
+        people = pipeline.process(image, camera, clock.seconds, locator.to_fixed, masks, wanted, stamp=stamp / 1e9)
         took = time.monotonic() - start
         return Result(
             header,
-            depth,
+            image,
             people,
             pipeline.settings,
             took,
@@ -125,6 +110,17 @@ class Processor:
             locator.to_sensor,
             lambda: pipeline.tracks,
         )
+
+    def _place(self, header: Header, depth: Array) -> Placement | None:
+        locator, tracked_in, output_stamp = self._locator, self._locator.fixed_frame, header.stamp
+        if not self._clock.has_usable_stamp:
+            seconds, nanoseconds = divmod(self._clock.output_ns, 10**9)
+            output_stamp = Time(sec=seconds, nanosec=nanoseconds)
+            header = Header(frame_id=header.frame_id)  # a stamp of zero asks tf2 for the latest
+        placement = locator.locate(header, output_stamp, depth.dtype.kind == "f")
+        if tracked_in and locator.fixed_frame not in ("", tracked_in):
+            self.pipeline.reset()
+        return placement
 
     def _wants_keypoints(self, need: Keypoints, seconds: float) -> bool:
         if not self._finds_keypoints or need == Keypoints.NEVER:

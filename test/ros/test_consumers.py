@@ -111,6 +111,8 @@ def test_follow_holds_one_person_and_stops_when_they_are_lost(robot):
     assert reaches("following", (1, -1), stranger)
     assert reaches("cannot_tell", (0, 0), stranger, frame="odom")
     assert reaches("following", (1, -1), stranger)
+    assert reaches("cannot_tell", (0, 0), stranger, step=0)  # a frozen camera
+    assert reaches("following", (1, -1), stranger)
     robot.wait(lambda: last(states) == "cannot_tell" and commands[-1] == Twist(), "a stop on silence")
     assert max(command.linear.x for command in commands) <= 0.5
 

@@ -70,7 +70,7 @@ def test_a_hidden_person_stays_for_a_while_and_a_consumer_can_tell(robot, scene,
 
 def test_without_stamps_tracks_go_by_the_nodes_clock(robot, scene, heard):
     robot.seconds = 0.0
-    first, second = (next_after(robot, heard, scene.depth, step=0) for _ in range(2))
+    first, second = (next_after(robot, heard, depth, step=0) for depth in (scene.depth, scene.depth[:, ::-1]))
     assert stamp_ns(robot.answers[0]) == 0 and time.time() - 60 < stamp_ns(first) / 1e9 < stamp_ns(second) / 1e9
 
 

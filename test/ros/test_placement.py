@@ -1,5 +1,7 @@
 """Frames and clocks, without tf2."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -16,8 +18,8 @@ from depth_body_detector.ros.placement import (
     set_rotation,
     transformed,
 )
-from depth_body_detector.ros.processor import StreamClock
 from depth_body_detector.ros.publishers import OUTPUTS
+from depth_body_detector.ros.stream_clock import StreamClock
 
 ANGLES = st.floats(-180, 180) | st.sampled_from([0, 90, 180, -90])
 
@@ -63,11 +65,20 @@ def test_outputs_in_the_cameras_frame_follow_its_axes(robot, scene, expected):
 
 
 @pytest.mark.parametrize(
-    ("stamps", "seconds"),
-    [([5, 6, 8], [5, 6, 8]), ([0, 0, 0], [0, 0.1, 0.2]), ([5, 5, 5], [5, 5.1, 5.2]), ([5, 0, 6], [5, 5.1, 6])],
+    ("stamps", "images", "seconds", "outputs"),
+    [
+        ([5, 6, 8], [1, 1, 1], [5, 6, 8], [5, 6, 8]),
+        ([0, 0, 0], [1, 2, 3], [0, 0.1, 0.2], [90, 91, 92]),
+        ([5, 5, 5], [1, 2, 3], [5, 5.1, 5.2], [5, 5.1, 5.2]),
+        ([5, 0, 6], [1, 2, 3], [5, 5.1, 6], [5, 90, 6]),
+        ([5, 5, 5], [1, 1, 1], [5, 5.1, 5.2], [5, 5, 5]),
+        ([0, 0, 0], [np.nan] * 3, [0, 0.1, 0.2], [90, 90, 90]),
+    ],
+    ids=["usable", "zero", "standing", "one zero", "frozen", "frozen without stamps"],
 )
-def test_the_clock_stands_in_for_unusable_stamps(stamps, seconds):
-    clock = StreamClock()
-    assert [clock.seconds(stamp * 10**9, 70 + index / 10) for index, stamp in enumerate(stamps)] == pytest.approx(
-        seconds
-    )
+def test_the_clock_stands_in_for_unusable_stamps(stamps, images, seconds, outputs):
+    clock, times = StreamClock(itertools.count(90 * 10**9, 10**9).__next__), []
+    for index, (stamp, value) in enumerate(zip(stamps, images, strict=True)):
+        clock.advance(stamp * 10**9, 70 + index / 10, np.full((8, 8), value))
+        times.append((clock.seconds, clock.output_ns / 1e9))
+    np.testing.assert_allclose(np.transpose(times), [seconds, outputs])

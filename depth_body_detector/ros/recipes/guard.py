@@ -9,7 +9,6 @@ import numpy as np
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
-from ...io.messages.image import stamp_ns
 from ...settings import SettingGroup, setting
 from ..consumer import ConsumerNode
 from ..conversions.clouds import cloud_message
@@ -27,22 +26,15 @@ class GuardSettings(SettingGroup):
 class GuardNode(ConsumerNode):
     def __init__(self, **options: Any) -> None:
         super().__init__("guard", GuardSettings, 0.05, **options)
-        self._stamp: int | None = None
         self._points = self.create_publisher(PointCloud2, "guard_points", 1)
         self.listen(ObjectWithCovarianceArray, "tracks", self._on_tracks)
 
     def tick(self) -> None:
         if self.silence("tracks") > self.settings.timeout:
-            self._stop()
+            header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self.settings.base_frame)
+            self._points.publish(cloud_message(header, np.tile((0, 0, 0.5), (COPIES, 1))))
 
     def _on_tracks(self, message: ObjectWithCovarianceArray) -> None:
-        is_frozen, self._stamp = stamp_ns(message) == self._stamp, stamp_ns(message)
-        if is_frozen:
-            return self._stop()
         tracks = tracks_in(message)
         nearest = np.where(np.isnan(tracks.nearest), tracks.positions, tracks.nearest)
-        return self._points.publish(cloud_message(message.header, nearest.repeat(COPIES, axis=0)))
-
-    def _stop(self) -> None:
-        header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self.settings.base_frame)
-        self._points.publish(cloud_message(header, np.tile((0, 0, 0.5), (COPIES, 1))))
+        self._points.publish(cloud_message(message.header, nearest.repeat(COPIES, axis=0)))
