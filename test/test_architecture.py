@@ -14,15 +14,15 @@ NAME = ROOT.name
 INWARD = {
     "core": set(),
     "silhouette": set(),
-    "io": {"silhouette"},
-    "batch": {"io", "silhouette"},
+    "io": set(),
+    "batch": {"io"},
     "synthetic": {"io"},
-    "evaluation": {"io", "batch", "silhouette"},
+    "evaluation": {"io", "batch"},
     "training": {"io", "silhouette", "synthetic", "evaluation"},
     "ros": {"io", "synthetic"},
     "cli": {"io", "batch", "silhouette", "synthetic", "evaluation", "training"},
 }
-HOMES = {"rclpy": "ros", "cv_bridge": "ros", "tf2_ros": "ros", "torch": "training", "onnx": "training"}
+HOMES = {"rclpy": "ros", "cv_bridge": None, "tf2_ros": "ros", "torch": "training", "onnx": "training"}
 CORE_LIBRARIES = {"numpy", "cv2", "scipy", "onnxruntime", *sys.stdlib_module_names}
 
 
