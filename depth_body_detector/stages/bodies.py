@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from itertools import pairwise
+from typing import Any
 
 import cv2
 import numpy as np
@@ -55,8 +56,9 @@ def body_masks(frame: Frame, windows: Windows, bodies: Array, boxes: Array, dist
             continue
         region = np.s_[top:bottom, left:right]
         # In the frame's own unit, which spares converting the pixels.
-        nearest = max(distance - BODY_DEPTH, NEAREST_READING) / unit
-        found = cv2.inRange(frame.values[region], nearest, min((distance + BODY_DEPTH) / unit, INVALID - 1)) > 0
+        nearest, farthest = max(distance - BODY_DEPTH, NEAREST_READING) / unit, (distance + BODY_DEPTH) / unit
+        limits: Any = nearest, min(farthest, INVALID - 1)  # OpenCV's annotations lack plain numbers
+        found = cv2.inRange(frame.values[region], *limits) > 0
         found &= _enlarged(body, size, (left - origin[0], top - origin[1]), found.shape) > 0
         np.greater(found, taken[region], out=mask[region])
         taken[region] |= found
