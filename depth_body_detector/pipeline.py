@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from dataclasses import replace
@@ -37,6 +38,7 @@ class Pipeline:
         self.detector, self.takes_colour = detector, not isinstance(detector, Detector)
         self._tracker, self._lowest = Tracker(), 1.0
         self._setup = SetupEstimator(detector)
+        self._nobody: Detections | None = None  # with the columns of geometry; kept, as it is the commonest answer
         self.reset()
 
     @classmethod
@@ -106,6 +108,8 @@ class Pipeline:
         whether anybody is there raises `BlindFrameError`. To notice a frozen stream, `received` is the time on a
         clock that keeps running, by default the system's, and `stamp` the frame's own, if `seconds` stands in for it.
         """
+        if seconds is not None and not math.isfinite(seconds):
+            raise InputError(f"the stamp must be a finite number of seconds, not {seconds}")
         self.rejected, self._searched = NOBODY, None
         self._frozen = seconds is not None and self._freeze_watch.is_frozen(
             depth, seconds if stamp is None else stamp, time.monotonic() if received is None else received
@@ -152,7 +156,12 @@ class Pipeline:
     def _measure(self, people: Detections, frame: Frame, seconds: float | None, pose: Array | None) -> Detections:
         estimator = FloorEstimator() if seconds is None else self._floor_estimator
         self.floor = estimator.update(frame, people, seconds or 0.0, pose)
-        return measure_bodies(people, frame, self.floor, None if pose is None else pose[2, :3])
+        if people is NOBODY and self._nobody is not None:
+            return self._nobody
+        measured = measure_bodies(people, frame, self.floor, None if pose is None else pose[2, :3])
+        if people is NOBODY:
+            self._nobody = measured
+        return measured
 
     @property
     def tracks(self) -> Tracks:

@@ -91,11 +91,13 @@ class Settings(SettingGroup):
     min_range: float = setting(0.0, "People nearer than this many metres are left out.", limits=(0, 20), live=True)
     max_range: float = setting(10.0, "People beyond this many metres are left out.", limits=(0.3, 20), live=True)
     depth_scale: float = setting(
-        0.0, "Metres per depth unit; 0 means millimetres for integers and metres for floats.", limits=(0, 10)
+        0.0, "Metres per depth unit; 0 finds it: usually millimetres for integers, metres for floats.", limits=(0, 10)
     )
     radial: bool = setting(False, "Values are distances from the lens, not depths along the optical axis.")
     rotation: int | str = setting(
-        AUTO, "Clockwise turn, in degrees, that brings the image upright.", choices=(AUTO, 0, 90, 180, 270)
+        AUTO,
+        "Clockwise turn, in degrees, that brings the image upright; auto finds it.",
+        choices=(AUTO, 0, 90, 180, 270),
     )
     ignore_mask: str = setting("", "Image of the frame's proportions; pixels that are not black are ignored.")
     provider: str = setting("CPUExecutionProvider", "ONNX Runtime execution provider.")

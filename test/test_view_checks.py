@@ -162,3 +162,9 @@ def test_a_true_crop_keeps_its_intrinsics(pipeline):
 def test_which_intrinsics_could_be_of_another_size(camera, focal):
     other = resized(camera, (720, 1280))
     assert (other and other.fx) == (focal and pytest.approx(focal, rel=0.01))
+
+
+def test_benchmark_times_frames_as_they_were_found_to_be_read(command):
+    np.save("millimetres.npy", DEPTH.astype(np.float32))
+    assert command("benchmark", "millimetres.npy", "--field-of-view", 62, "--seconds", 0) == 0, command.err
+    assert "whole pipeline" in command.out

@@ -92,19 +92,22 @@ def _read(
     for place, frame in loaded:
         with suppress(BlindFrameError), error_context(place):
             pipeline.process(*frame, None)
-            frames.append(frame)
+            frames.append((frame[0], pipeline.camera))
     if not frames:
         raise InputError(f"{path}: its first {common.counted(len(loaded), 'frame')} hold no depth")
     return frames, reading_ms
 
 
 def _time(pipeline: Pipeline, frames: Frames, seconds: float) -> dict[str, Any]:
-    from ..evaluation.timing import time_calls, time_stages
+    from ..detector import Detector
+    from ..evaluation.timing import time_calls, time_stages, time_stream
+    from ..pipeline import Pipeline
 
     if pipeline.takes_colour:
         return {**time_calls(pipeline.detector.detect, [frame[:1] for frame in frames], seconds), "stages_ms": {}}
-    stages = time_stages(pipeline.detector, frames, seconds / 2)
-    return {**time_calls(pipeline.detector.detect, frames, seconds / 2), "stages_ms": stages}
+    detector = Detector(pipeline.detector.model, pipeline.settings)  # with the rotation and the unit that were found
+    stages, stream = time_stages(detector, frames, seconds / 3), time_stream(Pipeline(detector), frames, seconds / 3)
+    return {**time_calls(detector.detect, frames, seconds / 3), "stages_ms": stages, "pipeline_ms": stream}
 
 
 def _print_table(timings: dict[str, dict[str, Any]]) -> None:
@@ -116,8 +119,9 @@ def _print_table(timings: dict[str, dict[str, Any]]) -> None:
     for stage in columns[0]["stages_ms"]:
         indent = "" if stage == "tracking" else "  "
         rows.append([f"{indent}{stage}, mean", *(f"{column['stages_ms'][stage]:.2f}" for column in columns)])
-    if "reading_ms" in columns[0]:
-        rows.append(["reading, mean", *(f"{column['reading_ms']:.2f}" for column in columns)])
+    for key, name in (("pipeline_ms", "whole pipeline, mean"), ("reading_ms", "reading, mean")):
+        if key in columns[0]:
+            rows.append([name, *(f"{column[key]:.2f}" for column in columns)])
     rows.append(["detect, frames a second", *(f"{column['frames_a_second']:.1f}" for column in columns)])
     print(aligned(rows))
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,9 @@ import numpy as np
 from ..arrays import Array
 from ..camera import Camera
 from ..detector import Detector
+from ..errors import BlindFrameError
 from ..io.recordings import open_recording
+from ..pipeline import Pipeline
 from ..tracking import Tracker
 
 Frames = Sequence[tuple[Array, Any]]  # images and their cameras
@@ -60,6 +64,17 @@ def time_calls(call: Callable[..., object], arguments: Sequence[tuple[Any, ...]]
         "p95_ms": float(np.percentile(processors, 95)),
         "frames_a_second": float(1000 / walls.mean()),
     }
+
+
+def time_stream(pipeline: Pipeline, frames: Frames, seconds: float) -> float:
+    """Mean milliseconds of `Pipeline.process`, with the frames as a looping stream at 30 Hz."""
+    numbers = count()
+
+    def process(depth: Array, camera: Camera) -> None:
+        with suppress(BlindFrameError):
+            pipeline.process(depth, camera, next(numbers) / 30)
+
+    return time_calls(process, frames, seconds)["mean_ms"]
 
 
 def time_stages(detector: Detector, frames: Frames, seconds: float) -> dict[str, float]:
