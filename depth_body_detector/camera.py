@@ -6,6 +6,7 @@ import math
 import numbers
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -93,7 +94,7 @@ class Camera:
         points, lens = pixels.astype(np.float64).reshape(-1, 1, 2), (self._matrix(), np.array(self.distortion))
         if self.fisheye:
             return cv2.fisheye.undistortPoints(points, *lens).reshape(-1, 2)
-        undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # OpenCV 5 has merged the two
+        undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # OpenCV 5 has merged the two
         return undistort(points, *lens, R=np.eye(3), P=np.eye(3), criteria=CONVERGED).reshape(-1, 2)
 
     def pixels(self, rays: Array) -> Array:

@@ -121,7 +121,7 @@ class _Cloud:
                 return None
             # Least squares in inverse depth, where a plane is linear and the noise about even.
             rays = self.rays.take(on_it, axis=0)
-            solved, plane = cv2.solve(rays.T @ rays, (1 / self.depths.take(on_it)) @ rays)
+            solved, plane = cv2.solve(rays.T @ rays, rays.T @ (1 / self.depths.take(on_it))[:, None])
             if not solved:
                 return None
             height = 1 / math.hypot(*plane.ravel())

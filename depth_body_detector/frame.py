@@ -18,7 +18,7 @@ from .speckle import filter_stride, median_of_readings, needs_filtering
 AS_IS = Settings()
 OVERVIEW_FOCAL = 64.0  # pixels; the default candidates and the checks share an overview of this focal length
 # Each takes a vector of the optical frame to the upright one, after that many clockwise quarter turns of the image.
-QUARTER_TURNS = [np.linalg.matrix_power([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]], turns) for turns in range(4)]
+QUARTER_TURNS = [np.linalg.matrix_power(np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]]), turns) for turns in range(4)]
 
 
 class Frame:

@@ -64,7 +64,8 @@ def _blocked(frame: Frame, metres: Array, near_count: int) -> int:
     faces = cv2.dilate(cv2.medianBlur(faces, 3), AROUND).view(bool) & (metres > 0) & (metres < 1.2 * ARMS_LENGTH)
 
     holes = (metres == 0) & frame.watched(metres.shape)
-    count, labels = cv2.connectedComponents(holes.view(np.uint8), connectivity=4)
+    # The default algorithm crashes OpenCV 4.5.5 on some images.
+    count, labels = cv2.connectedComponentsWithAlgorithm(holes.view(np.uint8), 4, cv2.CV_32S, cv2.CCL_WU)
     rims = cv2.dilate(labels.astype(np.uint16), AROUND) * (metres > 0)
     whole, near = (np.bincount(part.ravel(), minlength=count) for part in (rims, rims * faces))
     hidden = (near > NEAR_RIM * whole)[labels] & holes
