@@ -38,10 +38,8 @@ class Scans:
     def backdrop(self, rng: Rng, rescale: bool = True, roll: float = 0.0) -> tuple[View, Array]:
         """A room in metres, mirrored and resized at random, and a view whose floor is about the room's."""
         room = rng.choice(self.rooms)
-        depth, camera = (
-            room.depth.astype(np.float32) * (0.001 * (rng.log_uniform(0.7, 1.35) if rescale else 1)),
-            room.camera,
-        )
+        depth: Array = room.depth.astype(np.float32) * (0.001 * (rng.log_uniform(0.7, 1.35) if rescale else 1))
+        camera = room.camera
         if rng.bernoulli(0.5):
             depth, camera = (
                 depth[:, ::-1].copy(),

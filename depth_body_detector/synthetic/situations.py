@@ -9,6 +9,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from ..arrays import Array
 from . import furniture, objects, poses
 from .meshes import Mesh, blob, block, box, merged, rod, rotation, sheet
 from .people import NECKLESS, Figure, Person
@@ -320,7 +321,7 @@ def _duvet(rng: Rng, under: Mesh, width: float, foot: float, hem: float) -> tupl
     x, y = np.meshgrid(np.arange(-width / 2, width / 2 + cell, cell), np.arange(foot, hem, cell))
     columns, rows = np.rint((under.vertices[:, :2] - (x[0, 0], foot)) / cell).astype(int).T
     covered = (columns >= 0) & (columns < x.shape[1]) & (rows >= 0) & (rows < len(x))
-    heights = np.zeros(x.shape)
+    heights: Array = np.zeros(x.shape)
     np.maximum.at(heights, (rows[covered], columns[covered]), under.vertices[covered, 2])
     heights = cv2.dilate(heights, np.ones((3, 3), np.uint8))
     heights = np.maximum(cv2.GaussianBlur(heights, (0, 0), rng(1, 2.5)) * 1.1, 0.9 * heights)
