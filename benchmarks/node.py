@@ -247,16 +247,14 @@ def malformed(recording):
 
 def soak(recording):
     """With all outputs on; each frame is sent after the last one's result, and stamped as if at 30 Hz."""
-    (depths, camera), sizes = frames(recording), []
+    depths, camera = frames(recording)
     with detector(camera, depths[0].shape, ALL) as (rig, driver):
         for index, message in zip(range(1, 100_001), there_and_back(as_images(depths)), strict=False):
             driver.ask(message, index * 10**9 // RATE)
-            if index == 2000 or index % 20_000 == 0:
-                sizes.append(f"{rig.megabytes():.1f}")
-        print(
-            f"{len(driver.latencies)} results, {len(rig.log_lines())} log lines; "
-            f"MB after 2,000 frames and each 20,000: {', '.join(sizes)}"
-        )
+            if index == 2000 or index % 10_000 == 0:
+                counts = f"{len(driver.latencies)} results of {index}, {len(rig.log_lines())} log lines"
+                print(f"\n  {counts}, {rig.megabytes():.1f} MB", end="", flush=True)
+    print()
 
 
 SCENARIOS = {

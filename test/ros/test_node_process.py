@@ -16,6 +16,7 @@ from depth_body_detector.io.bags.writer import write_bag
 from depth_body_detector.io.messages.detections import people_in
 from depth_body_detector.io.messages.image import stamp_ns
 from depth_body_detector.manifest import SHIPPED
+from depth_body_detector.ros.tools.demo import ANIMATION
 
 CROWD = ROOT.parent / "shared" / "data" / "recordings" / "crowd"
 
@@ -118,6 +119,13 @@ def test_the_demo(robot, tmp_path):
     assert demo.returncode == 0 and "#1 at" in log, log
     with Image.open(tmp_path / "demo.gif") as animation:
         assert animation.n_frames == 6
+    assert ANIMATION.made(tmp_path / "demo.gif")
+
+
+def test_the_demo_replaces_no_other_file(robot, tmp_path):
+    Image.new("P", (8, 8)).save(tmp_path / "mine.gif")
+    demo = robot.run(sys.executable, "-m", "depth_body_detector.ros.tools.demo", f"--out={tmp_path}/mine.gif")
+    assert "cannot write" in demo.communicate(timeout=PATIENCE)[0] and demo.returncode == 1
 
 
 def test_the_node_has_shared_memory_for_its_image_outputs(robot):

@@ -10,8 +10,9 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...atomic import replacing
+from ...atomic import write_errors
 from ...errors import InputError
+from ...outputs import SIGNATURE, FileKind, check_outputs, writing
 from ..process import run
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 SEED, RATE = 4, 15  # of the recording
 COLOURS = 48  # of the animation
+ANIMATION = FileKind("the demo's animation", rb"\AGIF89a.*" + SIGNATURE.encode())
 
 
 def main() -> int:
@@ -39,6 +41,7 @@ def _demo(stop: threading.Event) -> int:
     parser.add_argument("--out", type=Path, default=Path("out/demo.gif"), help="The animation; the bag goes beside it.")
     parser.add_argument("--frames", type=int, default=4 * RATE)
     args = parser.parse_args()
+    check_outputs([(args.out, ANIMATION)])
     bag, namespace = args.out.with_name("demo_bag"), f"/demo_{os.getpid()}"
     images: list[Array] = []
 
@@ -88,8 +91,16 @@ def _animate(images: list[Array], path: Path) -> None:
     colours = [image[..., ::-1] for image in images]
     palette = Image.fromarray(np.vstack(colours[::5])).quantize(COLOURS, Image.Quantize.MAXCOVERAGE)
     first, *others = (Image.fromarray(rgb).quantize(palette=palette, dither=Image.Dither.NONE) for rgb in colours)
-    with replacing(path) as draft:
-        first.save(draft, "GIF", save_all=True, append_images=others, duration=round(1000 / RATE, -1), loop=0)
+    with writing(path, ANIMATION) as draft, write_errors(path):
+        first.save(
+            draft,
+            "GIF",
+            save_all=True,
+            append_images=others,
+            duration=round(1000 / RATE, -1),
+            loop=0,
+            comment=SIGNATURE,
+        )
 
 
 if __name__ == "__main__":
