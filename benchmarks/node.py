@@ -139,8 +139,6 @@ def readme(recording):
         rig.run(*shlex.split(command), AMENT_PREFIX_PATH=f"{folder}:{os.environ['AMENT_PREFIX_PATH']}")
         driver = Driver(rig, topic="camera/camera/depth/image_rect_raw")
         driver.calibrate(camera, depths[0].shape)
-        for topic in ("markers", "people_points", "debug_image"):  # as RViz would
-            rig.listen(topic, ALL[topic], lambda _: None, 5, raw=True)
         rig.processor_seconds = lambda: 0
         share, _ = stream(rig, driver, as_images(depths))
         print(f"results for {share:.1%} of {len(depths)} frames; rviz2 {'started' if mark.exists() else 'MISSING'}")

@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from functools import partial
 from itertools import groupby
 
 from node_rig import Driver, Rig, rclpy  # first, since it sets what the libraries read when they load
@@ -53,7 +54,7 @@ def play(broadcaster, driver, scenario, seed):
     time.sleep(0.2)
 
 
-def fusion(count=6):
+def fusion(count=6, speed=1.0):
     """In real time, under the launch file: one camera at 30 Hz, and one at 10 Hz whose frames are 0.2 s late."""
     outcomes, ids, people = [], 0, 0
     with Rig() as rig:
@@ -74,7 +75,7 @@ def fusion(count=6):
             heard.clear()
             start = time.monotonic()
             for due, camera, message, at in sorted(events, key=lambda event: event[:2]):
-                time.sleep(max(start + due - time.monotonic(), 0))
+                time.sleep(max(start + due / speed - time.monotonic(), 0))
                 drivers[camera].send(message, at)
             time.sleep(0.5)
             fused = {stamp_ns(message): tracks_in(message) for message in heard if stamp_ns(message) in truth}
@@ -155,7 +156,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recipes", nargs="*", help=f"{', '.join(recipes)}; by default all")
     parser.add_argument("--count", type=int, help="Scenes of each, for a shorter run.")
+    parser.add_argument("--speed", type=float, default=1, help="Of the fusion's playback; lower it on a busy machine.")
     args = parser.parse_args()
+    recipes["fusion"] = partial(fusion, speed=args.speed)
     rclpy.init()
     for name in args.recipes or recipes:
         print(f"{name}: ", end="", flush=True)

@@ -23,40 +23,44 @@ LEAST_UNSEEN = 1e-3  # seconds
 
 
 class TrackMessages:
-    """Counts the messages in which each person has stood."""
+    """Each person keeps one object, since building it takes longer than filling it. Publish before the next call."""
 
     def __init__(self) -> None:
-        self._counts: dict[int, int] = {}
+        self._people: dict[int, ObjectWithCovariance] = {}
 
     def __call__(self, header: Header, tracks: Tracks) -> ObjectWithCovarianceArray:
-        self._counts = {track: self._counts.get(track, 0) + 1 for track in tracks.ids.tolist()}
-        message = ObjectWithCovarianceArray(header=header)
+        self._people = {track: self._people.get(track) or _new_person(track) for track in tracks.ids.tolist()}
+        message = ObjectWithCovarianceArray(header=header, objects=list(self._people.values()))
         if not len(tracks):
             return message
         poses = pose_covariances(tracks.position_covariances, facing_variances(np.isfinite(tracks.facing[:, 0])))
         twists = pose_covariances(tracks.velocity_covariances)
-        for index, (track, count) in enumerate(self._counts.items()):
-            person = ObjectWithCovariance(header=header, id=track % 2**32, classification_age=count % 2**32)
-            person.detection_level, person.object_classified = person.OBJECT_TRACKED, True
-            person.classification = person.CLASSIFICATION_PEDESTRIAN
+        for index, person in enumerate(message.objects):
+            person.classification_age = (person.classification_age + 1) % 2**32
             if unseen := float(tracks.unseen[index]):
                 seconds, nanoseconds = divmod(max(stamp_ns(message) - round(unseen * 1e9), 0), 10**9)
                 person.header = Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=header.frame_id)
+                person.classification_certainty = 0
             else:
+                person.header = header
                 person.classification_certainty = max(round(255 * float(tracks.scores[index])), 1)
             set_xyz(person.pose.pose.position, tracks.positions[index].tolist())
             set_rotation(person.pose.pose.orientation, tracks.rotations[index].tolist())
             set_xyz(person.twist.twist.linear, tracks.velocities[index].tolist())
             person.pose.covariance, person.twist.covariance = poses[index], twists[index]
-            person.accel.covariance = NOT_ESTIMATED
-            if not math.isnan(tracks.nearest[index, 0]):
-                x, y, z = tracks.nearest[index].tolist()
-                person.polygon.points = [Point32(x=x, y=y, z=z)]
-            height_variance = UNKNOWN if math.isnan(tracks.heights[index]) else HEIGHT_VARIANCE
-            person.shape.type, person.shape.dimensions = person.shape.BOX, array("d", tracks.sizes[index].tolist())
-            person.shape.covariance = array("d", (SIZE_VARIANCE, 0, 0, 0, SIZE_VARIANCE, 0, 0, 0, height_variance))
-            message.objects.append(person)
+            x, y, z = tracks.nearest[index].tolist()
+            person.polygon.points = [] if math.isnan(x) else [Point32(x=x, y=y, z=z)]
+            person.shape.dimensions = array("d", tracks.sizes[index].tolist())
+            person.shape.covariance[-1] = UNKNOWN if math.isnan(tracks.heights[index]) else HEIGHT_VARIANCE
         return message
+
+
+def _new_person(track: int) -> ObjectWithCovariance:
+    person = ObjectWithCovariance(id=track % 2**32, object_classified=True)
+    person.detection_level, person.classification = person.OBJECT_TRACKED, person.CLASSIFICATION_PEDESTRIAN
+    person.accel.covariance = NOT_ESTIMATED
+    person.shape.type, person.shape.covariance = person.shape.BOX, array("d", np.eye(3).ravel() * SIZE_VARIANCE)
+    return person
 
 
 def tracks_in(message: ObjectWithCovarianceArray) -> Tracks:
