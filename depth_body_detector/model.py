@@ -19,6 +19,7 @@ from .stages import keypoints
 from .stages.gate import GATE_OUTPUTS, Gate
 from .stages.keypoints import KEYPOINT_OUTPUTS, PoseEstimator
 from .stages.network import Network
+from .stages.refinement import Refinement, RefiningClassifier
 from .stages.suppression import Suppression
 from .stages.windows import Windows, WindowSizes
 
@@ -89,7 +90,11 @@ class Model:
 
 def load_stack(folder: ModelFolder, settings: Settings) -> Classifier:
     """CNN1, inversion, CNN2 and PCA/SVM in one graph."""
-    return Network(folder.read("stack.onnx"), settings, CLASSIFIER_OUTPUTS)
+    network, manifest = Network(folder.read("stack.onnx"), settings, CLASSIFIER_OUTPUTS), folder.manifest
+    if "refinement" not in manifest:
+        return network
+    refinement, suppress = _step(Refinement, manifest["refinement"]), _step(Suppression, manifest["suppression"])
+    return RefiningClassifier(network, refinement, suppress)
 
 
 def _pose_estimator(graph: bytes, settings: Settings) -> PoseEstimator:

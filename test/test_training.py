@@ -73,7 +73,9 @@ def test_the_exported_gate_agrees_with_its_network(windows, model):
 
 def test_the_shipped_stack_agrees_with_its_network(windows):
     load_start("default", GateNetwork(), network := StackNetwork())
-    (logits, boxes, bodies), exported = both_ways(network, Detector.load().model.classify, windows[1])
+    (logits, boxes, bodies), exported = both_ways(
+        network, Network(ModelFolder.open("default").read("stack.onnx"), Settings()), windows[1]
+    )
     assert np.corrcoef(1 / (1 + np.exp(-logits)), exported[0])[0, 1] > 0.95  # the SVM has replaced the head
     assert box_overlaps(boxes, exported[1])[windows[1]["role"] == PERSON].mean() > 0.94  # negatives have no box
     assert ((bodies > 0) == (exported[2] > 0)).mean() > 0.99

@@ -39,11 +39,12 @@ class Network:
         self._names = self._outputs if set(required) <= set(self._outputs) else required
         self.shape: tuple[int, ...] = tuple(self._session.get_inputs()[0].shape[2:])
 
-    def __call__(self, frame: Frame, windows: Windows) -> dict[str, Array]:
+    def __call__(self, frame: Frame, windows: Windows, mirrored: bool = False) -> dict[str, Array]:
         if len(windows) <= BATCH:
-            outputs = self.run(windows.cut(frame, self.shape), windows.geometry(frame))
+            depth = windows.cut(frame, self.shape)
+            outputs = self.run(depth[:, :, ::-1].copy() if mirrored else depth, windows.geometry(frame))
             return dict(zip(self._names, outputs, strict=False))
-        parts = [self(frame, windows[start : start + BATCH]) for start in range(0, len(windows), BATCH)]
+        parts = [self(frame, windows[start : start + BATCH], mirrored) for start in range(0, len(windows), BATCH)]
         return {name: np.concatenate([part[name] for part in parts]) for name in self._names}
 
     def run(self, depth: Array, geometry: Array) -> list[Array]:

@@ -23,6 +23,7 @@ from ...manifest import ModelFolder, check_replaceable, write_model
 from ...model import Model
 from ...settings import Settings
 from ...stages.network import BATCH, Network
+from ...stages.refinement import Refinement
 from ...stages.suppression import Suppression
 from ..options import SCENES_FROM_SCRATCH, SCENES_TO_ADAPT, TrainingSettings
 from ..svm import calibrated, fit_svm
@@ -160,6 +161,7 @@ def _finish(run: Run, store: Store, parent: ModelFolder | None) -> tuple[dict[st
         "candidates": {"method": "ridges", **asdict(CANDIDATES)},
         "windows": asdict(GATE_WINDOWS),
         "suppression": asdict(Suppression()),
+        "refinement": asdict(Refinement()),
     }
     keeps_thresholds = bool(parent) and count < ENOUGH_TO_MEASURE
     if parent:
