@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>depth_body_detector</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Finds people in depth and time-of-flight frames on one processor core.</description>
   <maintainer email="maintainers@example.org">The depth_body_detector maintainers</maintainer>
   <license>Apache-2.0</license>

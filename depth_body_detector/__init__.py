@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from .tracking import Tracker
     from .tracks import Tracks
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "KEYPOINTS",
     "BlindFrameError",

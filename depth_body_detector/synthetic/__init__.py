@@ -1,1 +1,1 @@
-"""Rendered scenes: bodies, things, rooms and sensor faults."""
+"""Rendered scenes: bodies, objects, rooms and sensor faults."""

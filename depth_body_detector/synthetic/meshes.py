@@ -1,4 +1,4 @@
-"""Triangle meshes and the primitives that everything is built from. Metres; z is up; things face -y."""
+"""Triangle meshes and the primitives that everything is built from. Metres; z is up; objects face -y."""
 
 from __future__ import annotations
 

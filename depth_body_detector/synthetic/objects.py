@@ -1,4 +1,4 @@
-"""Generated free-standing things, many of them about the size and outline of a person."""
+"""Generated free-standing objects, many of them about the size and outline of a person."""
 
 from __future__ import annotations
 
@@ -199,7 +199,7 @@ def machine(rng: Rng) -> Parts:
 
 
 def sculpture(rng: Rng) -> Parts:
-    """Any assembly of solids, for all the things that have no family here."""
+    """Any assembly of solids, for all the objects that have no family here."""
     height, spread, parts = rng(0.5, 2), rng(0.05, 0.3), []
     for _ in range(rng.randint(3, 11)):
         size = np.array([rng.log_uniform(0.07, 0.55), rng.log_uniform(0.07, 0.4), rng.log_uniform(0.12, 0.9)])
@@ -277,7 +277,7 @@ def flag(rng: Rng) -> Parts:
 
 
 def slats(rng: Rng) -> Parts:
-    """Pallets, benches, radiators, pipes and hoses: long things, low down, that must not pass for somebody lying."""
+    """Pallets, benches, radiators, pipes and hoses: long objects, low down, that must not pass for somebody lying."""
     length, count, gap = rng(0.8, 2), rng.randint(2, 7), rng(0.1, 0.3)
     height, thickness = rng.log_uniform(0.05, 0.5), rng.log_uniform(0.03, 0.2)
     rows = (np.arange(count) - count / 2) * gap

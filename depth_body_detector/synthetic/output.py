@@ -73,15 +73,15 @@ def write_recording(folder: Path, scenes: Iterable[Scene], count: int, rate: flo
 
 
 def _tile(scene: Scene, number: int, count: int) -> list[Array]:
-    """The scene's picture, if it is one of those spread evenly over the sheet."""
+    """The scene's image, if it is one of those spread evenly over the sheet."""
     if number * MOST_TILES % count >= MOST_TILES:
         return []
-    picture = drawing.depth_image(scene.depth)
+    image = drawing.depth_image(scene.depth)
     for person in scene.people:
-        drawing.draw_box(picture, person.box, IGNORED if person.ignored else COUNTED)
-    picture = cv2.resize(picture, TILE, interpolation=cv2.INTER_AREA)
-    drawing.draw_caption(picture, (0, 0), (255, 255, 255), f"{number} {scene.kind}")
-    return [picture]
+        drawing.draw_box(image, person.box, IGNORED if person.ignored else COUNTED)
+    image = cv2.resize(image, TILE, interpolation=cv2.INTER_AREA)
+    drawing.draw_caption(image, (0, 0), (255, 255, 255), f"{number} {scene.kind}")
+    return [image]
 
 
 def _sheet(tiles: Sequence[Array]) -> bytes:

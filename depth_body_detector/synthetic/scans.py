@@ -32,7 +32,7 @@ class Room:
 @dataclass(frozen=True, eq=False)
 class Scans:
     rooms: Sequence[Room] = ()
-    cutouts: Sequence[Path] = ()  # depth pictures of one body on nothing
+    cutouts: Sequence[Path] = ()  # depth images of one body on nothing
     silhouettes: Sequence[Path] = ()  # masks of one upright body
 
     def backdrop(self, rng: Rng, rescale: bool = True, roll: float = 0.0) -> tuple[View, Array]:
@@ -68,11 +68,11 @@ class Scans:
 
 
 def _read(path: Path, flags: int) -> Array:
-    picture = cv2.imread(str(path), flags)
-    if picture is None or not picture.any():
-        raise InputError(f"{path}: not a picture of a body")
-    x, y, width, height = cv2.boundingRect((picture > 0).astype(np.uint8))
-    return picture[y : y + height, x : x + width]
+    image = cv2.imread(str(path), flags)
+    if image is None or not image.any():
+        raise InputError(f"{path}: not a image of a body")
+    x, y, width, height = cv2.boundingRect((image > 0).astype(np.uint8))
+    return image[y : y + height, x : x + width]
 
 
 def _upright(depth: Array, pixel: float) -> Mesh:

@@ -109,7 +109,7 @@ def _limit_for(share: float) -> float:
 def structured_light(e: Exposure, reach: float) -> None:
     style = e.style
     if style.bernoulli(0.7):
-        e.depth = cv2.medianBlur(e.depth, style.choice([3, 3, 5]))  # block matching loses thin things
+        e.depth = cv2.medianBlur(e.depth, style.choice([3, 3, 5]))  # block matching loses thin objects
     e.wobble(style(0.2, 0.9), style(1.5, 4))
     e.lose_shadows(style(0.02, 0.09))
     e.lost |= e.edges() & (e.ragged > style(-1, 2))
@@ -126,7 +126,7 @@ def stereo(e: Exposure, reach: float) -> None:
     style = e.style
     rough = style.random()
     if style.bernoulli(0.6):
-        e.depth = cv2.erode(e.depth, CROSS)  # near things grow
+        e.depth = cv2.erode(e.depth, CROSS)  # near objects grow
     e.depth = cv2.medianBlur(e.depth, style.choice([3, 5]) if e.focal > 60 * reach else 3)
     e.wobble((0.4 + 1.3 * rough) * min(e.focal / 280, 4.5 / reach), style(3, 8))
     if style.bernoulli(0.75):

@@ -74,7 +74,7 @@ def _split(items: Sequence[Item]) -> tuple[Sequence[Item], Sequence[Item]]:
 def _pictures(folder: Path | None) -> list[Path]:
     found = sorted(folder.glob("*.png")) if folder else []
     if folder and not found:
-        raise InputError(f"{folder}: not a folder of PNG pictures")
+        raise InputError(f"{folder}: not a folder of PNG images")
     return found
 
 

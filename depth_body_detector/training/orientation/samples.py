@@ -52,7 +52,7 @@ def _cropped(depth: Array, rng: Rng) -> Array:
 
 
 def _spoilt(depth: Array, focal: float, rng: Rng) -> Array:
-    """Rendered sensors are level. On its side, a camera has its shadows and blank borders above and below things."""
+    """Rendered sensors are level. On its side, a camera has its shadows and blank borders above and below objects."""
     if rng.bernoulli(0.4):
         flipped = depth[:: rng.sign()]
         disparity = focal * rng(20, 90) / np.where(flipped > 0, flipped, np.inf)
