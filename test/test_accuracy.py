@@ -9,6 +9,7 @@ from io_support import Command
 
 from depth_body_detector import Camera, Detector
 from depth_body_detector.evaluation.metrics import match
+from depth_body_detector.io.results import read_results
 from depth_body_detector.manifest import SHIPPED
 
 BASELINE = json.loads(Path(__file__).with_name("accuracy_baseline.json").read_text())
@@ -20,8 +21,15 @@ def assert_holds(capsys, folder, baseline):
     assert not {name: figures[name] for name, most in baseline["at_most"].items() if not figures[name] <= most}
 
 
-def test_on_real_frames(shared, capsys):
-    assert_holds(capsys, shared / "data/validation", BASELINE["validation"])
+@pytest.mark.parametrize("name", ["validation", "mountings"])
+def test_on_real_frames(shared, capsys, name):
+    assert_holds(capsys, shared / "data" / name, BASELINE[name])
+
+
+def test_somebody_within_a_metre_at_the_edge_of_a_real_view_is_not_lost(shared, tmp_path, capsys):
+    assert Command(capsys)("detect", shared / "data/recordings/crowd", "--out", tmp_path / "crowd.jsonl") == 0
+    results = list(read_results(tmp_path / "crowd.jsonl"))[433:440]
+    assert [(result.people.positions[:, 2] < 1).any() for result in results] == [True] * 7
 
 
 def test_on_rendered_frames(tmp_path, capsys):

@@ -131,7 +131,7 @@ def edit_manifest(folder, **changes):
         (lambda folder: (folder / "stack.onnx").unlink(), "stack.onnx: No such file"),
         (lambda folder: (folder / "gate.onnx").write_bytes(b"cut"), "gate.onnx is damaged"),
         (lambda folder: (folder / "manifest.json").write_text("{"), "manifest.json is damaged"),
-        (lambda folder: edit_manifest(folder, version=2), "version 2"),
+        (lambda folder: edit_manifest(folder, version=3), "version 3"),
         (lambda folder: edit_manifest(folder, threshold=None), "lacks 'threshold'"),
         (lambda folder: edit_manifest(folder, threshold=65), "threshold must be from 0 to 1"),
         (lambda folder: edit_manifest(folder, gate={"threshold": 10}), "threshold must be from 0 to 1"),
@@ -161,7 +161,8 @@ def test_an_unavailable_provider():
         Detector.load(provider="NoSuchProvider")
 
 
-def test_a_model_folder_of_the_first_release_opens(people):
-    found = Detector.load(Path(__file__).parent / "fixtures" / "model").detect(DEPTH, CAMERA)
+@pytest.mark.parametrize("folder", ["model", "0.2.0/model"])
+def test_the_model_folders_of_every_release_open(people, folder):
+    found = Detector.load(Path(__file__).parent / "fixtures" / folder).detect(DEPTH, CAMERA)
     assert len(found) == 3
     assert box_overlaps(found.boxes[:, None], people.boxes).max(axis=0).min() > 0.7

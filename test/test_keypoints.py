@@ -31,13 +31,15 @@ def test_the_names_are_cocos():
 
 
 @pytest.mark.parametrize("x", [0, 1.7])
-@pytest.mark.parametrize("yaw", [0, 1.5, 3.1, -0.8])
-def test_joints_and_facing_match_the_body_also_off_the_axis(x, yaw):
-    scene = one_person(poses.walking, x, yaw)
-    found, [truth] = Detector.load().detect(scene.depth, scene.camera, keypoints=True), scene.people
-    seen = truth.keypoints[:, 2] > 0
-    assert np.linalg.norm(found.joints[0] - truth.joints, axis=1)[seen].mean() < 0.1
-    assert found.facing[0] @ truth.facing > np.cos(np.radians(25))
+def test_joints_and_facing_match_the_body_also_off_the_axis(x):
+    errors, agreements, detector = [], [], Detector.load()
+    for yaw in np.arange(0, 6.2, 0.7):
+        scene = one_person(poses.walking, x, yaw)
+        found, [truth] = detector.detect(scene.depth, scene.camera, keypoints=True), scene.people
+        errors.append(np.linalg.norm(found.joints[0] - truth.joints, axis=1)[truth.keypoints[:, 2] > 0].mean())
+        agreements.append(found.facing[0] @ truth.facing)
+    assert np.median(errors) < 0.1
+    assert np.median(agreements) > np.cos(np.radians(15))
 
 
 def test_a_face_that_is_turned_away_has_a_low_confidence():

@@ -12,7 +12,8 @@ pytest.importorskip("numba")
 from depth_body_detector import Camera
 from depth_body_detector.camera import ray_image
 from depth_body_detector.io.coco import read_labelled_set
-from depth_body_detector.synthetic import catalogue, meshes
+from depth_body_detector.synthetic import catalogue, meshes, poses
+from depth_body_detector.synthetic.people import Person
 from depth_body_detector.synthetic.raster import View, camera_pose, draw
 from depth_body_detector.synthetic.rng import Rng
 from depth_body_detector.synthetic.scans import Room, Scans
@@ -90,6 +91,12 @@ def test_a_rolled_backdrop_turns_as_its_pose_says(seed):
     offsets = np.argwhere(np.abs(rolled - 2) < 0.01)[:, ::-1] - (CAMERA.cx, CAMERA.cy)
     mark, up = offsets[np.linalg.norm(offsets, axis=1) < 27].mean(axis=0), view.pose[2, :2]
     assert mark @ up > 0.99 * np.linalg.norm(mark) * np.linalg.norm(up)
+
+
+@pytest.mark.parametrize("pose", [poses.lying, poses.fallen, poses.recovery_position])
+def test_lying_bodies_rest_on_the_floor(pose):
+    hips = [Person(Rng(seed)).posed(pose(Rng(seed))).joints[[11, 12], 2].mean() for seed in range(20)]
+    assert np.median(hips) < 0.22
 
 
 def test_a_moving_cameras_pose_puts_walkers_on_their_lanes():

@@ -146,7 +146,7 @@ def test_intrinsics_of_a_smaller_frame_are_scaled(pipeline, distances):
 
 def test_a_true_crop_keeps_its_intrinsics(pipeline):
     camera = Camera(CAMERA.fx, CAMERA.fy, CAMERA.cx, CAMERA.cy)
-    assert len(pipeline.process(np.pad(DEPTH, ((0, 240), (0, 320)), "edge"), camera, 0.0)) >= 3
+    assert len(pipeline.process(np.pad(DEPTH, ((0, 240), (0, 320))), camera, 0.0)) >= 3
     assert pipeline.camera is camera
 
 

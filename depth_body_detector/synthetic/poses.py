@@ -189,11 +189,11 @@ def lunging(rng: Rng) -> Pose:
 
 
 def recovery_position(rng: Rng) -> Pose:
-    """Between the side and the front, with the upper knee drawn up."""
+    """On a side and a little to the front, with the upper knee drawn up and the lower arm stretched past the head."""
     side = rng.sign()
-    legs = (Limb(rng(60, 90), rng(0, 15), rng(70, 100)), Limb(rng(0, 10), 2, rng(0, 15)))[::side]
-    hands = (ARMS["to_face"](rng), Limb(rng(70, 100), 10, rng(60, 90), -90))[::side]
-    return Pose("lying", (legs[0], legs[1]), (hands[0], hands[1]), -90, -side * rng(105, 130))
+    legs = (Limb(rng(60, 90), 0, rng(70, 100)), Limb(rng(0, 10), 0, rng(0, 15)))[::side]
+    hands = (ARMS["to_face"](rng)._replace(outward=0), Limb(rng(165, 180), 0, rng(0, 20)))[::side]
+    return Pose("lying", (legs[0], legs[1]), (hands[0], hands[1]), -90, -side * rng(95, 110))
 
 
 # Each pose's posture, as one of POSTURES.
