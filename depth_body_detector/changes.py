@@ -9,6 +9,7 @@ from .arrays import Array
 from .frame import OVERVIEW_FOCAL, Frame
 
 LEARNING = 0.5  # seconds after a change for which every frame is searched, and teaches the sensor's noise
+FOLLOW_UP = 0.15  # likewise after a small change: somebody far and slow changes few pixels a frame
 RENEWAL = 0.5  # seconds after which a frame is searched, whatever has changed
 FRAME_TIME = 1 / 30  # seconds assumed between frames with the same stamp
 LEAST_NOISE, MOST_NOISE = np.float32(1.02), np.float32(1.1)  # factors by which a reading may leave those around it
@@ -26,7 +27,7 @@ class ChangeDetector:
 
     def reset(self) -> None:
         self._view: tuple[object, ...] = ()
-        self._seconds = self._age = self._unsearched = 0.0
+        self._seconds = self._age = self._unsearched = self._follow_up = 0.0
 
     def needs_search(self, frame: Frame, seconds: float) -> bool:
         """If it does and shows somebody, call `reset`: a frame that is searched joins the background."""
@@ -34,7 +35,8 @@ class ChangeDetector:
         elapsed, self._seconds = abs(seconds - self._seconds) or FRAME_TIME, seconds
         self._age, self._unsearched = self._age + elapsed, self._unsearched + elapsed
         changed = LARGE_CHANGE if view != self._view else self._changed(metres) if self._age > LEARNING else 1
-        if not changed and self._unsearched < RENEWAL:
+        self._follow_up = FOLLOW_UP if changed and self._age > LEARNING else self._follow_up - elapsed
+        if not changed and self._follow_up <= 0 and self._unsearched < RENEWAL:
             return False
         if changed >= LARGE_CHANGE:
             self._view, self._age = view, 0.0

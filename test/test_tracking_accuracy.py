@@ -1,6 +1,7 @@
 """Floors under the whole Pipeline's tracking, on rendered sequences that nothing was tuned on."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from depth_body_detector import Pipeline
 from depth_body_detector.detections import box_overlaps
 from depth_body_detector.evaluation.identity import IdentityCounts, count_identities
-from depth_body_detector.synthetic.scenarios import traffic
+from depth_body_detector.synthetic.scenarios import stranger, traffic
 from depth_body_detector.synthetic.sequences import crossings
 
 ELLIPSE = 5.991  # the squared Mahalanobis distance that holds 95% in two dimensions
@@ -88,3 +89,11 @@ def test_the_gate_cannot_drop_a_tracked_person():
     pipeline.detector.model = replace(model, gate=replace(model.gate, threshold=2))
     assert not len(pipeline.detector.detect(moments[5].scene.depth, moments[5].scene.camera))
     assert [process(pipeline, moment).track_ids[0] for moment in moments[5:]] == [1] * 25
+
+
+def test_a_far_child_who_steps_out_slowly_is_reported_as_soon_as_a_single_frame_shows_them():
+    pipeline = Pipeline.load()
+    for moment in islice(stranger(8).render(30), 40, 88):
+        alone = pipeline.detector.detect(moment.scene.depth, moment.scene.camera)
+        assert len(process(pipeline, moment)) >= len(alone)
+    assert len(alone) == 1
