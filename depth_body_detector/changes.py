@@ -7,11 +7,11 @@ import numpy as np
 
 from .arrays import Array
 from .frame import OVERVIEW_FOCAL, Frame
+from .tracking import FRAME_TIME
 
 LEARNING = 0.5  # seconds after a change for which every frame is searched, and teaches the sensor's noise
 FOLLOW_UP = 0.15  # likewise after a small change: somebody far and slow changes few pixels a frame
 RENEWAL = 0.5  # seconds after which a frame is searched, whatever has changed
-FRAME_TIME = 1 / 30  # seconds assumed between frames with the same stamp
 LEAST_NOISE, MOST_NOISE = np.float32(1.02), np.float32(1.1)  # factors by which a reading may leave those around it
 LEAST_CLUSTER = 4  # of a pixel and its eight neighbours; fewer changed ones are the sensor's flicker
 LARGE_CHANGE = 10  # pixels in clusters

@@ -35,6 +35,11 @@ def checked_depth(depth: Array) -> Array:
     return np.ascontiguousarray(depth, np.float32 if depth.dtype.kind == "f" else np.uint16)
 
 
+def usual_unit(values: Array) -> float:
+    """Metres for 1, unless `depth_scale` says otherwise: floats are metres, and integers millimetres."""
+    return 1.0 if values.dtype.kind == "f" else 0.001
+
+
 def readings(values: Array, depth_scale: float) -> Array:
     """Raw values of any shape as `float32` metres, with 0 where there is no reading.
 
@@ -81,7 +86,7 @@ def check_readings(metres: Array, raw: Array, settings: Settings) -> None:
     if len(values) < 2 * LEAST_SIGHT * raw.size:
         raise BlindFrameError("the frame holds next to no depth readings; is the camera covered or blind?")
     median = float(np.median(values))
-    distance = median * (depth_scale or (1 if raw.dtype.kind == "f" else 0.001))
+    distance = median * (depth_scale or usual_unit(raw))
     problem = f"the frame has nothing from {REACH[0]} to {farthest:g} m: its median value {median:g} is {distance:g} m"
     if distance <= REACH[0]:
         raise BlindFrameError(f"{problem}; the camera is covered, or `depth_scale` (metres per unit) must be set")

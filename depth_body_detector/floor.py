@@ -98,7 +98,7 @@ class _Cloud:
     def __init__(self, frame: Frame) -> None:
         step = max(math.sqrt(frame.shape[0] * frame.shape[1] / GRID_POINTS), 1)
         self.shape = rows, columns = round(frame.shape[0] / step), round(frame.shape[1] / step)
-        depths = frame.metres(cv2.resize(frame.values, (columns, rows), interpolation=cv2.INTER_NEAREST_EXACT)).ravel()
+        depths = frame.metres(frame.sample(self.shape)).ravel()
         camera, rays = frame.camera, np.ones((rows, columns, 3))
         rays[..., 0] = ((np.arange(columns) + 0.5) * (frame.shape[1] / columns) - 0.5 - camera.cx) / camera.fx
         rays[..., 1] = ((np.arange(rows)[:, None] + 0.5) * (frame.shape[0] / rows) - 0.5 - camera.cy) / camera.fy

@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import Array, ragged
 from .camera import Camera
-from .depth import check_readings, checked_depth, readings, to_metres, to_millimetres
+from .depth import check_readings, checked_depth, readings, to_metres, to_millimetres, usual_unit
 from .detections import Detections
 from .errors import InputError
 from .settings import Settings
@@ -84,7 +84,7 @@ class Frame:
     @property
     def unit(self) -> float:
         """Metres for 1 in `self.values`."""
-        return self._scale or (1.0 if self.values.dtype.kind == "f" else 0.001)
+        return self._scale or usual_unit(self.values)
 
     def metres(self, values: Array) -> Array:
         """Any part of `self.values` in metres."""

@@ -46,10 +46,6 @@ def other_turns(orientation: Orientation, current: int, gravity: int | None) -> 
     return [Alternative(turns, odds[turns] - cost(turns)) for turns in odds if odds[turns] > least]
 
 
-def usual_unit(values: Array) -> float:
-    return 1.0 if values.dtype.kind == "f" else 0.001
-
-
 def other_units(orientation: Orientation, current: float, small: Array, usual: float) -> list[Alternative]:
     """`small` is the thumbnail. A hand over the lens looks like a wall in a larger unit, so that needs people."""
 

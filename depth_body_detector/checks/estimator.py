@@ -12,19 +12,20 @@ import numpy as np
 
 from ..arrays import Array
 from ..camera import Camera
+from ..depth import usual_unit
 from ..detector import Detector
 from ..errors import InputError
 from ..frame import AS_IS, Frame
 from ..model import Model
 from ..settings import AUTO, Settings
-from .alternatives import FIFTH_OR_QUARTER, Alternative, other_size, other_turns, other_units, resized, usual_unit
+from ..tracking import FRAME_TIME
+from .alternatives import FIFTH_OR_QUARTER, Alternative, other_size, other_turns, other_units, resized
 from .findings import Finding
 from .gravity import gravity_turns
 from .orientation import OrientationNetwork, thumbnail
 from .sight import LEAST_IN_SIGHT, is_speckled
 
 PERIOD, DOUBTFUL_PERIOD, HURRIED_PERIOD = 0.4, 0.3, 0.06  # seconds between reviews
-FRAME_TIME = 1 / 30  # seconds assumed between frames with the same stamp
 SUPPORT_LOGITS = (1.0, 6.0)  # of a best score that counts for nothing, and of one that counts fully
 PROOF, PROOF_ODDS = 1.5, 2.0  # the support that proves a person, and what that adds to the odds of a change
 CONFIRMING_ODDS = 4.0
