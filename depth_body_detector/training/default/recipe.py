@@ -135,7 +135,7 @@ def _train_networks(run: Run, fine_tuning: bool) -> Store:
 
     phase = Phase("stack", shown, run.batch, run.rate, fine_tuning)
     fit(run.stack, stack_loss, stack_store, phase, run.checkpoints, for_stack(), len(shards(run.count)))
-    phase = Phase("gate", shown * 5 // 4 if fine_tuning else shown * 3 // 4, 4 * run.batch, gate_rate, fine_tuning)
+    phase = Phase("gate", shown * 5 // 2 if fine_tuning else shown * 3 // 4, 4 * run.batch, gate_rate, fine_tuning)
     fit(run.gate, gate_loss, gate_store, phase, run.checkpoints)
     return stack_store
 
