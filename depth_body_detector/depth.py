@@ -61,6 +61,12 @@ def readings(values: Array, depth_scale: float) -> Array:
     return millimetres
 
 
+@lru_cache(maxsize=8)
+def reading_table(depth_scale: float) -> Array:
+    """The `readings` of every `uint16` value; for a sample of a frame, one look-up is faster than the arithmetic."""
+    return readings(np.arange(INVALID + 1, dtype=np.uint16), depth_scale)
+
+
 def to_metres(depth: Array, camera: Camera, settings: Settings) -> Array:
     """A whole frame as `float32` metres along the optical axis, with 0 where there is no reading."""
     metres = readings(checked_depth(depth), settings.depth_scale)

@@ -16,9 +16,8 @@ from .frame import Frame, read_ignore_mask
 from .manifest import ModelFolder
 from .model import Model
 from .settings import MODELS_THRESHOLD, Settings
-from .stages.bodies import body_masks, body_points, medians
-from .stages.gate import inside
-from .stages.windows import Windows
+from .stages.bodies import body_masks, body_points, median
+from .stages.windows import Windows, has_area
 
 NOBODY = replace(Detections.empty(), points=ragged([]))
 NO_KEYPOINTS = (
@@ -81,20 +80,23 @@ class Detector:
     def _classified(self, frame: Frame, windows: Windows, masks: bool, threshold: float) -> Detections | None:
         """In the upright frame."""
         outputs = self.model.classify(frame, windows)
-        found = (outputs["scores"] >= threshold).nonzero()[0]
-        if not len(found):
+        found = {index: score for index, score in enumerate(outputs["scores"].tolist()) if score >= threshold}
+        if not found:
             return None
-        scores, boxes, bodies = outputs["scores"], inside(frame, windows.to_pixels(outputs["boxes"])), outputs["bodies"]
-        if len(found) < len(windows):
-            windows, scores, boxes, bodies = windows[found], scores[found], boxes[found], bodies[found]
+        rows, scores = np.array(list(found)), list(found.values())
+        windows, bodies = Windows(windows.table.take(rows, axis=0)), outputs["bodies"].take(rows, axis=0)
+        boxes = windows.pixel_boxes(frame, outputs["boxes"].take(rows, axis=0))
         points = body_points(frame, windows, bodies)
-        positions = medians(points)
+        positions = [median(part) for part in points]
 
-        nearest, farthest, distances = self.settings.min_range, self.settings.max_range, positions[:, 2].tolist()
-        has_area = (boxes[:, 2:] > boxes[:, :2]).all(axis=1).tolist()
-        kept = self.model.suppress(boxes, scores, positions[:, 2])
-        kept = [index for index in kept if has_area[index] and nearest <= distances[index] <= farthest]
-        visible, rows = ragged([points[index] for index in kept]), np.array(kept, np.intp)
-        boxes, positions = boxes.take(rows, axis=0), positions.take(rows, axis=0)
-        pixels = body_masks(frame, windows[rows], bodies[rows], boxes, positions[:, 2]) if masks else None
-        return Detections(boxes, scores[rows].astype(float), positions, pixels, points=visible)
+        nearest, farthest = self.settings.min_range, self.settings.max_range
+        kept = [
+            index
+            for index in self.model.suppress(boxes, scores, [position[2] for position in positions])
+            if has_area(boxes[index]) and nearest <= positions[index][2] <= farthest
+        ]
+        if not kept:
+            return None
+        corners, places, best = (np.array([part[row] for row in kept], float) for part in (boxes, positions, scores))
+        pixels = body_masks(frame, windows[kept], bodies[kept], corners, places[:, 2]) if masks else None
+        return Detections(corners, best, places, pixels, points=ragged([points[index] for index in kept]))

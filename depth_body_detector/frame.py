@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import Array, ragged
 from .camera import Camera
-from .depth import check_readings, checked_depth, readings, to_metres, to_millimetres, usual_unit
+from .depth import check_readings, checked_depth, reading_table, readings, to_metres, to_millimetres, usual_unit
 from .detections import Detections
 from .errors import InputError
 from .settings import Settings
@@ -33,15 +33,15 @@ class Frame:
         if ignored is not None:
             values = _without(values, ignored, settings.ignore_mask)
         self.raw, self.settings, self._lens = values, settings, camera
-        self._scale, self.turns = settings.depth_scale, settings.turns
+        self.depth_scale, self.turns = settings.depth_scale, settings.turns
         if settings.radial:
-            values, self._scale = to_metres(values, camera, settings), 1.0
+            values, self.depth_scale = to_metres(values, camera, settings), 1.0
         for _ in range(self.turns):
             camera = Camera(camera.fy, camera.fx, values.shape[0] - 1 - camera.cy, camera.cx)
             values = cv2.rotate(values, cv2.ROTATE_90_CLOCKWISE)
         self.values, self.camera, self.shape = values, camera, values.shape
         self.focal = np.array([camera.fx, camera.fy])
-        self._despeckled = False
+        self._unfiltered_values = values
         self.unfiltered = self._resampled(OVERVIEW_FOCAL)  # the overview, with any speckle
         if needs_filtering(self.unfiltered):
             self._despeckle()
@@ -52,7 +52,7 @@ class Frame:
         millimetres = to_millimetres(self.metres(self.sample((self.shape[0] // stride, self.shape[1] // stride))))
         filtered = median_of_readings(millimetres, self.camera.fx)
         self.values = cv2.resize(filtered, self.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        self._scale, self._despeckled = 0.0, True
+        self.depth_scale = 0.0
 
     def _resampled(self, focal: float) -> Array:
         rows, columns = self.shape[0] * focal / self.camera.fy, self.shape[1] * focal / self.camera.fx
@@ -61,7 +61,8 @@ class Frame:
     def overview(self, focal: float) -> Array:
         """The whole frame in metres, at a focal length of about `focal` pixels. It is shared, so leave it as it is."""
         if focal not in self._overviews:
-            metres = self.unfiltered if focal == OVERVIEW_FOCAL and not self._despeckled else self._resampled(focal)
+            is_at_hand = focal == OVERVIEW_FOCAL and self.values is self._unfiltered_values
+            metres = self.unfiltered if is_at_hand else self._resampled(focal)
             check_readings(metres, self.raw, self.settings)
             self._overviews[focal] = metres
         return self._overviews[focal]
@@ -69,6 +70,12 @@ class Frame:
     def sample(self, shape: tuple[int, ...]) -> Array:
         """`values`, resampled to this shape."""
         return cv2.resize(self.values, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+    def marked(self, shape: tuple[int, ...], mark: float) -> Array:
+        """Where a sample of this shape says "too near" (-inf) or "nothing within range" (inf), as REP 117 has it."""
+        size = shape if self.turns % 2 else shape[::-1]  # of `raw`, since filtering and converting lose the marks
+        marks = cv2.resize(self.raw, size, interpolation=cv2.INTER_NEAREST_EXACT) == mark
+        return np.rot90(marks, -self.turns) if self.turns else marks
 
     def watched(self, shape: tuple[int, ...]) -> Array:
         """Which pixels of a sample the ignore mask leaves."""
@@ -84,11 +91,13 @@ class Frame:
     @property
     def unit(self) -> float:
         """Metres for 1 in `self.values`."""
-        return self._scale or usual_unit(self.values)
+        return self.depth_scale or usual_unit(self.values)
 
     def metres(self, values: Array) -> Array:
         """Any part of `self.values` in metres."""
-        return readings(values, self._scale)
+        if values.dtype.kind == "f":
+            return readings(values, self.depth_scale)
+        return reading_table(self.depth_scale).take(values, mode="wrap")
 
     def upright_boxes(self, boxes: Array) -> Array:
         """Take (N, 4) boxes from the original image's pixels to the upright frame's."""

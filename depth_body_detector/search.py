@@ -17,7 +17,7 @@ from .stages.expected import with_expected
 from .stages.windows import Windows
 from .tracking import Expectation
 
-NO_WINDOWS = Windows(np.zeros((0, 2)), np.zeros((0, 2)), np.zeros(0))
+NO_WINDOWS = Windows.of([])
 DOUBTFUL = 0.4  # a score from this share of the threshold on may pass it in the next frame, with no change but noise
 # Little shows of somebody this near, and losing them releases a robot's stop rule. So, as in ByteTrack, a low score
 # continues their track, for a while.

@@ -11,7 +11,7 @@ from depth_body_detector.depth import readings, to_metres
 from depth_body_detector.detections import box_overlaps
 from depth_body_detector.frame import Frame
 from depth_body_detector.settings import Settings
-from depth_body_detector.stages.bodies import body_points, medians
+from depth_body_detector.stages.bodies import body_points, median
 from depth_body_detector.stages.candidates import RidgeCandidates, project
 from depth_body_detector.stages.suppression import Suppression
 from depth_body_detector.stages.windows import OUTSIDE, Windows, WindowSizes
@@ -76,7 +76,7 @@ def test_a_rotation_may_be_a_number_or_its_text(given_as):
 
 
 def test_projection_counts_each_planes_columns():
-    counts = project(np.array([0, 0, 1, 0]), np.array([2, 2, 0, 1]), (2, 3))
+    counts = project(np.array([2, 2, 3, 1]), (2, 3))
     assert counts.tolist() == [[0, 1, 2], [1, 0, 0]]
 
 
@@ -90,13 +90,16 @@ def test_a_post_gives_a_candidate_on_it(column, millimetres):
 
 
 @given(st.floats(-400, 700), st.floats(-400, 700), st.floats(1, 1e5), st.floats(1, 900), st.integers(1, 90))
-def test_a_cut_equals_sampling_pixel_by_pixel(x, y, width, height, count):
+@pytest.mark.parametrize("as_metres", [False, True])
+def test_a_cut_equals_sampling_pixel_by_pixel(as_metres, x, y, width, height, count):
     depth = np.random.default_rng(0).integers(3000, 3400, (240, 320), dtype=np.uint16)  # too smooth to be filtered
-    windows = Windows(np.tile([x, y], (count, 1)), np.tile([width, height], (count, 1)), np.ones(count))
+    depth[::17, ::13], x, y = 0, round(x, 2) + 0.0037, round(y, 2) + 0.0037  # off the pixels' edges
+    windows = Windows.of([[x, y, width, height, 1]] * count)
     rows = np.floor(y + height * ((np.arange(32) + 0.5) / 32 - 0.5)).astype(int)
     columns = np.floor(x + width * ((np.arange(24) + 0.5) / 24 - 0.5)).astype(int)
     expected = [[depth[r, c] / 1000 if 0 <= r < 240 and 0 <= c < 320 else OUTSIDE for c in columns] for r in rows]
-    np.testing.assert_allclose(windows.cut(Frame(depth, CAMERA), (32, 24)), [expected] * count, rtol=1e-6)
+    values = np.where(depth, depth / 1000, np.nan) if as_metres else np.where(depth, depth, 65535).astype(np.uint16)
+    np.testing.assert_allclose(windows.cut(Frame(values, CAMERA), (32, 24)), [expected] * count, rtol=1e-6)
 
 
 def test_windows_have_a_size_in_metres_and_shrink_nearby():
@@ -104,14 +107,14 @@ def test_windows_have_a_size_in_metres_and_shrink_nearby():
     windows = WindowSizes(((1.0, 2.0),), shrink_within=2)(frame, np.zeros((2, 2)), np.array([4.0, 1.0]))
     assert windows.geometry(frame).tolist() == [[1, 2, 4], [0.5, 1, 1]]
     boxes = np.array([[1.0, 2, 30, 40]] * 2)
-    np.testing.assert_allclose(windows.to_pixels(windows.from_pixels(boxes)), boxes)
+    np.testing.assert_allclose(windows.pixel_boxes(frame, windows.from_pixels(boxes)), boxes)
 
 
 def test_a_position_is_the_median_of_the_body_alone():
     frame = Frame(wall_with_post(238, 2000), CAMERA)
-    windows = Windows(np.array([[238.0, 120]]), np.array([[120.0, 240]]), np.array([2.0]))
+    windows = Windows.of([[238, 120, 120, 240, 2]])
     bodies = np.where(windows.cut(frame, (48, 24)) < 3, 1.0, -1.0)
-    np.testing.assert_allclose(medians(body_points(frame, windows, bodies)), [[0.6, 10 / 130, 2]], atol=0.03)
+    np.testing.assert_allclose(median(*body_points(frame, windows, bodies)), [0.6, 10 / 130, 2], atol=0.03)
 
 
 @given(st.sampled_from([0, 90, 180, 270]), st.integers(0, 150), st.integers(0, 100))
@@ -140,7 +143,7 @@ def test_turning_upright_and_back_changes_nothing(rotation, left, top):
     ],
 )
 def test_suppression(second, distance, kept):
-    assert Suppression()(np.array([[0, 0, 10, 20], second]), np.array([0.9, 0.8]), np.array([2, distance])) == kept
+    assert Suppression()([[0, 0, 10, 20], second], [0.9, 0.8], [2, distance]) == kept
 
 
 def test_box_overlaps():

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -166,3 +167,10 @@ def test_the_model_folders_of_every_release_open(people, folder):
     found = Detector.load(Path(__file__).parent / "fixtures" / folder).detect(DEPTH, CAMERA)
     assert len(found) == 3
     assert box_overlaps(found.boxes[:, None], people.boxes).max(axis=0).min() > 0.7
+
+
+def test_threads_may_share_a_detector():
+    detector, frames = Detector.load(), sample_frames(320) * 20
+    alone = [detector.detect(*frame).boxes.tolist() for frame in frames]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda frame: detector.detect(*frame).boxes.tolist(), frames)) == alone

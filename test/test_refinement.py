@@ -22,10 +22,9 @@ def refined(columns, first, second):
         assert len(windows) == len(scores)
         return {"scores": np.array(scores), "boxes": np.tile(box, (len(scores), 1))}
 
-    count = len(columns)
-    windows = Windows(np.array([[column, 120.0] for column in columns]), np.full((count, 2), 80.0), np.full(count, 3.0))
+    windows = Windows.of([column, 120, 80, 80, 3] for column in columns)
     outputs = RefiningClassifier(network, Refinement(), Suppression())(FRAME, windows)
-    return outputs["scores"], windows.to_pixels(outputs["boxes"])
+    return outputs["scores"], np.array(windows.pixel_boxes(FRAME, outputs["boxes"]))
 
 
 def test_only_the_uncertain_get_the_mean_of_both_passes():

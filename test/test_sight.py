@@ -53,6 +53,14 @@ def test_cannot_tell(pipeline, depth, cause):
         pipeline.process(depth, CAMERA, None)
 
 
+@pytest.mark.parametrize("settings", [{}, {"rotation": 90}, {"radial": True}])
+@pytest.mark.parametrize("hole_share", [0, 0.45])  # enough lone holes to be filtered, too few to be blinding
+def test_the_mark_for_too_near_outlasts_filtering_and_conversion(settings, hole_share):
+    depth = changed(specks(hole_share), np.nan, np.s_[:, :110], -np.inf)
+    with pytest.raises(BlindFrameError, match="fills much of the view"):
+        Pipeline.load(min_score=1, **settings).process(depth, CAMERA, None)
+
+
 @pytest.mark.parametrize(
     "depth",
     [

@@ -24,10 +24,10 @@ def blindness(frame: Frame) -> str:
     watched = metres.size * frame.watched_share
     near = cv2.countNonZero(cv2.inRange(metres, 0.001, ARMS_LENGTH))  # type: ignore[call-overload]
     if cv2.countNonZero(metres) - near < LEAST_IN_SIGHT * watched:
-        clear = np.count_nonzero(metres > COVERED) + np.count_nonzero(_marked(frame, metres.shape, np.inf))
+        clear = np.count_nonzero(metres > COVERED) + np.count_nonzero(frame.marked(metres.shape, np.inf))
         if clear < LEAST_IN_SIGHT * watched:
             return "nearly all of the view is blank or covered; is something over the lens, or is all out of range?"
-    could_be_blocked = near > 0.01 * watched or frame.values.dtype.kind == "f"
+    could_be_blocked = near > 0.01 * watched or frame.raw.dtype.kind == "f"
     if could_be_blocked and _blocked(frame, metres, near) > MOST_BLOCKED * watched:
         return (
             f"something within {ARMS_LENGTH} m fills much of the view and is not recognised; "
@@ -52,7 +52,7 @@ def _is_rough(lines: Array) -> bool:
 
 def _blocked(frame: Frame, metres: Array, near_count: int) -> int:
     """The count of pixels that show something too near, other than the ground under a low camera."""
-    too_near = _marked(frame, metres.shape, -np.inf)
+    too_near = frame.marked(metres.shape, -np.inf)
     if near_count < 0.01 * metres.size:
         return np.count_nonzero(too_near)
     reach = 2  # rows over which the slope is taken
@@ -70,8 +70,3 @@ def _blocked(frame: Frame, metres: Array, near_count: int) -> int:
     whole, near = (np.bincount(part.ravel(), minlength=count) for part in (rims, rims * faces))
     hidden = (near > NEAR_RIM * whole)[labels] & holes
     return np.count_nonzero((faces & (metres < ARMS_LENGTH)) | hidden | too_near)
-
-
-def _marked(frame: Frame, shape: tuple[int, ...], mark: float) -> Array:
-    """Where a float frame says "too near" (-inf) or "nothing within range" (inf), as REP 117 has it."""
-    return frame.sample(shape) == mark

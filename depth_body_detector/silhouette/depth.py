@@ -12,7 +12,6 @@ from ..arrays import Array
 from ..frame import Frame
 from ..manifest import ModelFolder
 from ..settings import Settings
-from ..stages.gate import inside
 from ..stages.windows import OUTSIDE, Windows
 from .edges import BODY_ROWS, WINDOW, EdgeMap, texture
 from .scorer import Scorer
@@ -49,12 +48,12 @@ def depth_distances(scorer: Scorer, frame: Frame, windows: Windows) -> Array:
 
 def body_boxes(frame: Frame, windows: Windows) -> Array:
     """(N, 4) pixel edges around the thing in each aligned window."""
-    return inside(frame, windows.to_pixels(np.array([_body_box(*cut) for cut in _cuts(frame, windows)])))
+    return np.array(windows.pixel_boxes(frame, np.array([_body_box(*cut) for cut in _cuts(frame, windows)])))
 
 
 def aligned(frame: Frame, windows: Windows) -> Windows:
     """Move each window so that the top of its thing lies where the prior expects a head."""
-    tall = Windows(windows.centres, windows.sizes * (1, 1.5), windows.distances)
+    tall = Windows.around(windows.centres, windows.sizes * (1, 1.5), windows.distances)
     slab = _slab(tall.cut(frame, SEARCH), windows.distances[:, None, None])
     slab[:, :, : SEARCH[1] // 4] = slab[:, :, -SEARCH[1] // 4 :] = False
     filled = slab.any(axis=2)
@@ -64,7 +63,7 @@ def aligned(frame: Frame, windows: Windows) -> Windows:
     tops = run_starts[np.arange(len(windows)), (numbers - run_starts).argmax(axis=1)]
     top_rows = tall.centres[:, 1] + tall.sizes[:, 1] * (tops / SEARCH[0] - 0.5)
     centres = np.column_stack([windows.centres[:, 0], top_rows + windows.sizes[:, 1] * (0.5 - HEAD_ROOM)])
-    return Windows(centres, windows.sizes, windows.distances)
+    return Windows.around(centres, windows.sizes, windows.distances)
 
 
 def depth_edges(metres: Array, distance: float) -> EdgeMap:

@@ -72,7 +72,8 @@ class SilhouetteDetector:
             all_scores.append(self.scorer.scores(windows, level.prior_odds))
         boxes, scores = np.concatenate(all_boxes).clip(0, (columns, rows) * 2), np.concatenate(all_scores)
         people = Detections(boxes, scores, np.full((len(scores), 3), np.nan))[scores >= min(self.min_score, lowest)]
-        return people[np.array(SUPPRESS(people.boxes, people.scores, np.zeros(len(people))), np.intp)]
+        kept = SUPPRESS(people.boxes.tolist(), people.scores.tolist(), [0.0] * len(people))
+        return people[np.array(kept, np.intp)]
 
 
 def checked_image(image: Array) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from itertools import pairwise
+from functools import cache
 from typing import Any
 
 import cv2
@@ -15,32 +15,40 @@ from ..frame import Frame
 from .windows import Windows
 
 BODY_DEPTH = 0.9  # metres before and behind its position that a body, even a lying one, may reach
+NOTHING = np.float32(0)
 NEAREST_READING = 0.02  # metres; more than half of any integer unit, so that 0 is never within range
 
 
 def body_points(frame: Frame, windows: Windows, bodies: Array) -> list[Array]:
     """Each window's (M, 3) visible points, from the top down; `bodies` is (N, rows, columns), positive on the body."""
-    count, height, width = bodies.shape
-    depths = windows.cut(frame, (height, width))
-    on_body = np.minimum(bodies, depths) > 0
-    for index in (~on_body.any(axis=(1, 2))).nonzero()[0]:  # no reading is clearly body, so the likeliest stand in
-        evidence = np.where(depths[index] > 0, bodies[index], -np.inf)
-        on_body[index] = evidence == evidence.max()
-        depths[index][depths[index] <= 0] = windows.distances[index]
-    (rows, columns), camera = windows.grid((height, width)), frame.camera
-    points = np.empty((3, count, height, width))
-    points[2] = depths
-    np.multiply(((columns - (camera.cx + 0.5)) / camera.fx)[:, None], points[2], out=points[0])
-    np.multiply(((rows - (camera.cy + 0.5)) / camera.fy)[:, :, None], points[2], out=points[1])
-    chosen = on_body.ravel().nonzero()[0]
-    ends = chosen.searchsorted(np.arange(count + 1) * (height * width)).tolist()
-    points = points.reshape(3, -1).take(chosen, axis=1).T
-    return [points[start:end] for start, end in pairwise(ends)]
+    camera, cells, cuts = frame.camera, _cells(*bodies.shape[1:]), windows.cut(frame, bodies.shape[1:])
+    on_bodies, points = np.minimum(bodies, cuts) > NOTHING, []
+    for index, (x, y, width, height, distance) in enumerate(windows.table.tolist()):
+        chosen, depths = on_bodies[index].ravel().nonzero()[0], cuts[index]
+        if not len(chosen):  # no reading is clearly body, so the likeliest stand in
+            evidence = np.where(depths > 0, bodies[index], -np.inf)
+            chosen, depths = np.flatnonzero(evidence == evidence.max()), np.where(depths > 0, depths, distance)
+        to_rays = [
+            [width / camera.fx, 0.0, (x - 0.5 - camera.cx) / camera.fx],
+            [0.0, height / camera.fy, (y - 0.5 - camera.cy) / camera.fy],
+            [0.0, 0.0, 1.0],
+        ]
+        points.append((np.array(to_rays).dot(cells.take(chosen, axis=1)) * depths.take(chosen)).T)
+    return points
 
 
-def medians(points: list[Array]) -> Array:
-    """(N, 3) from N sets of points."""
-    return np.array([np.partition(part.T, len(part) // 2)[:, len(part) // 2] for part in points])
+@cache
+def _cells(rows: int, columns: int) -> Array:
+    """(3, rows * columns): the centre of each cell of a cut in window units, and 1."""
+    down, across = (np.indices((rows, columns)).reshape(2, -1) + 0.5) / [[rows], [columns]] - 0.5
+    return np.array([across, down, np.ones_like(down)])
+
+
+def median(points: Array) -> list[float]:
+    """Along each axis of (M, 3) points."""
+    axes, middle = points.T.copy(), len(points) // 2
+    axes.partition(middle)
+    return list(axes[:, middle].tolist())
 
 
 def body_masks(frame: Frame, windows: Windows, bodies: Array, boxes: Array, distances: Array) -> Array:

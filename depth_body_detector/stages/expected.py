@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..frame import Frame
-from .gate import fitted_windows, inside
-from .windows import Windows
+from .gate import fitted_window
+from .windows import Window, Windows, inside
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -28,47 +28,26 @@ def with_expected(model: Model, frame: Frame, windows: Windows, expected: Sequen
     points = np.array([(person.seen_at, person.position) for person in expected]).reshape(-1, 3)
     pixels, depths = frame.upright_pixels(points).tolist(), points[:, 2].tolist()
     boxes = np.array([person.box for person in expected])
-    (rows, columns), moved = frame.shape, []
+    (rows, columns), added = frame.shape, []
     for index, (left, top, right, bottom) in enumerate((frame.upright_boxes(boxes) if frame.turns else boxes).tolist()):
         (old_x, old_y), (x, y) = pixels[2 * index : 2 * index + 2]
         depth = depths[2 * index + 1]
         zoom = depths[2 * index] / depth
         if 0 < x < columns and 0 < y < rows:
-            moved.append(
-                [
-                    x + (left - old_x) * zoom,
-                    y + (top - old_y) * zoom,
-                    x + (right - old_x) * zoom,
-                    y + (bottom - old_y) * zoom,
-                    depth,
-                ]
-            )
-    if not moved:
-        return windows
-    table = np.array(moved)
-    boxes, distances = inside(frame, table[:, :4]), table[:, 4]
-    if model.gate:  # the classifier behind a gate takes windows that are fitted to a box
-        added = fitted_windows(frame, boxes, distances)
-    else:
-        added = model.windows(frame, (boxes[:, :2] + boxes[:, 2:]) / 2, distances)
-    present = _rows(windows)
-    missing = [
-        index for index, window in enumerate(_rows(added)) if not any(_serves(other, window) for other in present)
-    ]
-    if not missing:
-        return windows
-    return Windows(*(np.concatenate([column, getattr(added, name)[missing]]) for name, column in vars(windows).items()))
+            moved = [x + (left - old_x) * zoom, y + (top - old_y) * zoom]
+            moved += [x + (right - old_x) * zoom, y + (bottom - old_y) * zoom]
+            added.append(fitted_window(frame, inside(frame, moved), depth))
+    if added and not model.gate:  # only the classifier behind a gate takes windows that are fitted to a box
+        fitted = Windows.of(added)
+        added = model.windows(frame, fitted.centres, fitted.distances).table.tolist()
+    present = windows.table.tolist()
+    missing = [window for window in added if not any(_serves(other, window) for other in present)]
+    return Windows.of(present + missing) if missing else windows
 
 
-def _rows(windows: Windows) -> list[tuple[list[float], list[float], float]]:
-    return list(zip(windows.centres.tolist(), windows.sizes.tolist(), windows.distances.tolist(), strict=True))
-
-
-def _serves(first: tuple[list[float], list[float], float], second: tuple[list[float], list[float], float]) -> bool:
-    ((x, y), (width, height), distance), ((other_x, other_y), (other_width, other_height), other_distance) = (
-        first,
-        second,
-    )
+def _serves(first: Window, second: Window) -> bool:
+    x, y, width, height, distance = first
+    other_x, other_y, other_width, other_height, other_distance = second
     shared_width = min(width, other_width, (width + other_width) / 2 - abs(x - other_x))
     shared = max(shared_width, 0) * min(height, other_height, (height + other_height) / 2 - abs(y - other_y))
     union = width * height + other_width * other_height - shared

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-
-import numpy as np
 
 from ..arrays import Array
 from ..frame import Frame
 from .network import Network
 from .suppression import Suppression
-from .windows import Windows
+from .windows import Box, Window, Windows, inside, to_pixels
 
 GATE_OUTPUTS = ("scores", "boxes", "distances")
 ZOOM = 1.15  # a fitted window is this many times its box,
@@ -18,14 +17,15 @@ MARGIN = 0.45  # plus this many metres of surroundings
 PROPOSAL_NMS = Suppression(overlap=0.5, containment=1.0, separation=0.3)
 
 
-def fitted_windows(frame: Frame, boxes: Array, distances: Array) -> Windows:
-    """Windows around (N, 4) boxes in pixel edges."""
-    sizes = (boxes[:, 2:] - boxes[:, :2]) * ZOOM + MARGIN * frame.focal / distances[:, None]
-    return Windows((boxes[:, :2] + boxes[:, 2:]) / 2, sizes, distances)
+def fitted_window(frame: Frame, box: Box, distance: float) -> Window:
+    (left, top, right, bottom), margin = box, MARGIN / distance
+    width, height = (right - left) * ZOOM + margin * frame.camera.fx, (bottom - top) * ZOOM + margin * frame.camera.fy
+    return [(left + right) / 2, (top + bottom) / 2, width, height, distance]
 
 
-def inside(frame: Frame, boxes: Array) -> Array:
-    return np.minimum(np.maximum(boxes, 0), frame.shape[::-1] * 2)
+def fitted_windows(frame: Frame, boxes: Iterable[Box], distances: Iterable[float]) -> Windows:
+    """Windows around boxes in pixel edges."""
+    return Windows.of([fitted_window(frame, *proposal) for proposal in zip(boxes, distances, strict=True)])
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,17 @@ class Gate:
         if not len(windows):
             return windows
         outputs = self.network(frame, windows)
-        return fitted_windows(frame, *self.survivors(frame, windows, *(outputs[name] for name in GATE_OUTPUTS)))
+        proposals = self.survivors(frame, windows, outputs["scores"], outputs["boxes"], outputs["distances"])
+        return fitted_windows(frame, *proposals)
 
     def survivors(
         self, frame: Frame, windows: Windows, scores: Array, boxes: Array, distances: Array
-    ) -> tuple[Array, Array]:
+    ) -> tuple[list[Box], list[float]]:
         """From the network's outputs, one box in pixel edges and one distance for each proposal that passes."""
-        passed = (scores >= self.threshold).nonzero()
-        boxes, distances = inside(frame, windows[passed[0]].to_pixels(boxes[passed])), distances[passed]
-        kept = PROPOSAL_NMS(boxes, scores[passed], distances)
-        return boxes[kept], distances[kept]
+        each, threshold, boxes = scores.size // len(scores), self.threshold, boxes.reshape(-1, 4)
+        passed = {index: score for index, score in enumerate(scores.ravel().tolist()) if score >= threshold}
+        table = windows.table
+        corners = [inside(frame, to_pixels(table[index // each].tolist(), boxes[index].tolist())) for index in passed]
+        depths = [distances.item(index) for index in passed]
+        kept = PROPOSAL_NMS(corners, list(passed.values()), depths)
+        return [corners[index] for index in kept], [depths[index] for index in kept]

@@ -29,7 +29,7 @@ class Planes:
         """(P, columns) counts of each mask's pixels."""
         width = self.bins.shape[1]
         shape = (self.count + self.spread, width)
-        counts = project(self.bins.ravel(), _pixel_columns(*self.bins.shape), shape)
+        counts = project(self.bins.ravel().astype(np.intp) * width + _pixel_columns(*self.bins.shape), shape)
         return counts[self.peaks[:, None] + np.arange(-self.spread, self.spread + 1)].sum(axis=1)
 
     def columns(self, planes: Array, columns: Array) -> Array:

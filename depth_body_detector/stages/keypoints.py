@@ -23,7 +23,7 @@ POSTURE_NAMES = np.array(POSTURES)
 
 def pose_windows(frame: Frame, boxes: Array, distances: Array) -> Windows:
     sizes = (boxes[:, 2:] - boxes[:, :2]) * ZOOM + MARGIN * frame.focal / np.maximum(distances, 1)[:, None]
-    return Windows((boxes[:, :2] + boxes[:, 2:]) / 2, sizes, distances)
+    return Windows.around((boxes[:, :2] + boxes[:, 2:]) / 2, sizes, distances)
 
 
 def bearings(frame: Frame, pixels: Array) -> Array:

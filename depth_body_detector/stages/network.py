@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import threading
+from typing import Any
+
 import numpy as np
 import onnxruntime
 
@@ -12,6 +15,8 @@ from ..settings import Settings
 from .windows import Windows
 
 BATCH = 64  # windows a run, which bounds memory however many there are
+INPUTS = ("depth", "geometry")
+Binding = tuple[Any, Array, Array, list[Array]]  # ONNX Runtime's, and the buffers of its two inputs and its outputs
 
 
 class Network:
@@ -38,16 +43,43 @@ class Network:
             raise ModelError(f"the graph gives {', '.join(self._outputs)}; it must give {', '.join(required)}")
         self._names = self._outputs if set(required) <= set(self._outputs) else required
         self.shape: tuple[int, ...] = tuple(self._session.get_inputs()[0].shape[2:])
+        self._buffers: list[Array] = []
+        self._bindings: dict[int, Binding] = {}
+        self._lock = threading.Lock()  # threads may share a detector, but only one at a time the buffers
 
     def __call__(self, frame: Frame, windows: Windows, mirrored: bool = False) -> dict[str, Array]:
         if len(windows) <= BATCH:
             depth = windows.cut(frame, self.shape)
-            outputs = self.run(depth[:, :, ::-1].copy() if mirrored else depth, windows.geometry(frame))
+            outputs = self.run(depth[:, :, ::-1] if mirrored else depth, windows.geometry(frame))
             return dict(zip(self._names, outputs, strict=False))
         parts = [self(frame, windows[start : start + BATCH], mirrored) for start in range(0, len(windows), BATCH)]
         return {name: np.concatenate([part[name] for part in parts]) for name in self._names}
 
     def run(self, depth: Array, geometry: Array) -> list[Array]:
         """The graph's outputs for (N, rows, columns) windows that are already cut."""
-        outputs: list[Array] = self._session.run(self._outputs, {"depth": depth[:, None], "geometry": geometry})
-        return outputs
+        count = len(depth)
+        if count > BATCH or not self._lock.acquire(blocking=False):
+            return self._run_unbound(depth, geometry)
+        try:
+            binding, depth_input, geometry_input, outputs = self._bindings.get(count) or self._bind(depth, geometry)
+            depth_input[...], geometry_input[...] = depth, geometry
+            self._session.run_with_iobinding(binding)
+            return [output.copy() for output in outputs]
+        finally:
+            self._lock.release()
+
+    def _run_unbound(self, depth: Array, geometry: Array) -> list[Array]:
+        return list(self._session.run(self._outputs, {"depth": depth[:, None], "geometry": geometry}))
+
+    def _bind(self, depth: Array, geometry: Array) -> Binding:
+        """Bind buffers for this count of windows once, which spares every run a fifth of its overhead."""
+        count = len(depth)
+        if not self._buffers:
+            samples = [depth[:1, None], geometry[:1], *self._run_unbound(depth[:1], geometry[:1])]
+            self._buffers = [np.empty((BATCH, *sample.shape[1:]), sample.dtype) for sample in samples]
+        binding, buffers = self._session.io_binding(), [buffer[:count] for buffer in self._buffers]
+        for name, buffer in zip([*INPUTS, *self._outputs], buffers, strict=True):
+            bind = binding.bind_input if name in INPUTS else binding.bind_output
+            bind(name, "cpu", 0, buffer.dtype.type, buffer.shape, buffer.ctypes.data)
+        self._bindings[count] = binding, buffers[0][:, 0], buffers[1], buffers[2:]
+        return self._bindings[count]

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
-
-import numpy as np
 
 from ..arrays import Array
 from ..frame import Frame
-from .gate import fitted_windows, inside
+from .gate import fitted_windows
 from .network import Network
 from .suppression import Suppression
-from .windows import Windows
+from .windows import Windows, from_pixels, to_pixels
 
-MIRRORED_EDGES, MIRROR = [2, 1, 0, 3], np.array([-1, 1, -1, 1], np.float32)
 SUREST = 1e-4  # the nearest that a score comes to 0 or 1, so that its odds are finite
 
 
@@ -38,17 +36,24 @@ class RefiningClassifier:
         scores = outputs["scores"].tolist()
         if not any(low < score < high for score in scores):
             return outputs
-        boxes = inside(frame, windows.to_pixels(outputs["boxes"]))
-        kept = self.suppress(boxes, outputs["scores"], windows.distances)
-        uncertain = np.array([index for index in kept if low < scores[index] < high], np.intp)
-        if len(uncertain):
-            windows = windows[uncertain]
-            fitted = fitted_windows(frame, boxes[uncertain], windows.distances)
-            again = self.network(frame, fitted, mirrored=True)
-            boxes = windows.from_pixels(fitted.to_pixels(again["boxes"][:, MIRRORED_EDGES] * MIRROR))
-            outputs["boxes"][uncertain] = (outputs["boxes"][uncertain] + boxes) / 2
-            both = np.clip([outputs["scores"][uncertain], again["scores"]], SUREST, 1 - SUREST)
-            outputs["scores"][uncertain] = 1 / (1 + np.sqrt((1 / both - 1).prod(axis=0)))  # the mean of the logits
+        boxes, distances = windows.pixel_boxes(frame, outputs["boxes"]), windows.distances.tolist()
+        kept = self.suppress(boxes, scores, distances)
+        uncertain = [index for index in kept if low < scores[index] < high]
+        if not uncertain:
+            return outputs
+        fitted = fitted_windows(frame, [boxes[index] for index in uncertain], [distances[index] for index in uncertain])
+        again = self.network(frame, fitted, mirrored=True)
+        rows = zip(uncertain, fitted.table.tolist(), again["scores"].tolist(), again["boxes"].tolist(), strict=True)
+        for index, window, score, (left, top, right, bottom) in rows:
+            box = from_pixels(windows.table[index].tolist(), to_pixels(window, [-right, top, -left, bottom]))
+            outputs["boxes"][index] = [(a + b) / 2 for a, b in zip(outputs["boxes"][index].tolist(), box, strict=True)]
+            outputs["scores"][index] = 1 / (1 + math.sqrt(_odds_against(scores[index]) * _odds_against(score)))
+        for index, score in enumerate(scores):
             # A duplicate that NMS would have dropped must not win now that its better has been marked down.
-            outputs["scores"][[index for index in range(len(scores)) if index not in kept and scores[index] < high]] = 0
+            if score < high and index not in kept:
+                outputs["scores"][index] = 0
         return outputs
+
+
+def _odds_against(score: float) -> float:
+    return 1 / min(max(score, SUREST), 1 - SUREST) - 1

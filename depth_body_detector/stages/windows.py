@@ -2,76 +2,143 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
+import cv2
 import numpy as np
 
 from ..arrays import Array
+from ..depth import reading_table
 from ..frame import Frame
 
 OUTSIDE = -1.0  # in a cut window; a hole is 0
+MARK, FLOAT_MARK = 1, -(2.0**100)  # stand for it until the values are metres; no camera measures either
+NO_FRACTIONS: Any = None  # the second half of a map for `cv2.remap`
+
+# Plain floats: for the handful of boxes in a frame, arrays cost more than they save.
+Box = list[float]  # left, top, right, bottom
+Window = list[float]  # the centre's x and y in pixel edges, width and height in pixels, and the distance in metres
+
+
+def to_pixels(window: Window, box: Box) -> Box:
+    """A box from window units, in which the window spans -0.5 to 0.5, to pixel edges."""
+    (x, y, width, height, _), (left, top, right, bottom) = window, box
+    return [x + left * width, y + top * height, x + right * width, y + bottom * height]
+
+
+def from_pixels(window: Window, box: Box) -> Box:
+    (x, y, width, height, _), (left, top, right, bottom) = window, box
+    return [(left - x) / width, (top - y) / height, (right - x) / width, (bottom - y) / height]
+
+
+def inside(frame: Frame, box: Box) -> Box:
+    (rows, columns), (left, top, right, bottom) = frame.shape, box
+    return [
+        0.0 if left < 0 else columns if left > columns else left,
+        0.0 if top < 0 else rows if top > rows else top,
+        0.0 if right < 0 else columns if right > columns else right,
+        0.0 if bottom < 0 else rows if bottom > rows else bottom,
+    ]
+
+
+def has_area(box: Box) -> bool:
+    return box[2] > box[0] and box[3] > box[1]
 
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    centres: Array  # (N, 2) pixel edges
-    sizes: Array  # (N, 2) width and height in pixels
-    distances: Array  # (N,) metres
+    table: Array  # (N, 5), a `Window` a row
+
+    @classmethod
+    def of(cls, rows: Iterable[Window]) -> Windows:
+        return cls(np.array(list(rows), float).reshape(-1, 5))
+
+    @classmethod
+    def around(cls, centres: Array, sizes: Array, distances: Array) -> Windows:
+        return cls(np.concatenate([centres, sizes, distances[:, None]], axis=1, dtype=float))
+
+    @property
+    def centres(self) -> Array:
+        return self.table[:, :2]
+
+    @property
+    def sizes(self) -> Array:
+        return self.table[:, 2:4]
+
+    @property
+    def distances(self) -> Array:
+        return self.table[:, 4]
 
     def __len__(self) -> int:
-        return len(self.distances)
+        return len(self.table)
 
     def __getitem__(self, index: Any) -> Windows:
-        return Windows(self.centres[index], self.sizes[index], self.distances[index])
+        return Windows(self.table[index])
 
     def geometry(self, frame: Frame) -> Array:
         """(N, 3) `float32` width, height and distance in metres."""
-        distances = self.distances[:, None]
-        return np.concatenate([self.sizes * distances / frame.focal, distances], axis=1, dtype=np.float32)
+        geometry = self.table[:, 2:].astype(np.float32)
+        geometry[:, :2] = self.sizes * self.table[:, 4:] / frame.focal
+        return geometry
 
-    def to_pixels(self, boxes: Array) -> Array:
-        """(N, 4) boxes from window units, in which the window spans -0.5 to 0.5, to pixel edges."""
-        return (boxes.reshape(-1, 2, 2) * self.sizes[:, None] + self.centres[:, None]).reshape(-1, 4)
+    def pixel_boxes(self, frame: Frame, boxes: Array) -> list[Box]:
+        """Each window's box, from (N, 4) in window units to pixel edges within the frame."""
+        return [inside(frame, to_pixels(*row)) for row in zip(self.table.tolist(), boxes.tolist(), strict=True)]
 
     def from_pixels(self, boxes: Array) -> Array:
-        return ((boxes.reshape(-1, 2, 2) - self.centres[:, None]) / self.sizes[:, None]).reshape(-1, 4)
+        rows = zip(self.table.tolist(), boxes.tolist(), strict=True)
+        return np.array([from_pixels(*row) for row in rows]).reshape(-1, 4)
 
     def grid(self, shape: tuple[int, ...]) -> tuple[Array, Array]:
         """Where a cut of `shape` samples the frame: (N, rows) and (N, columns) in pixel edges."""
-        places = self._places(shape)
+        places = self.table.dot(_sampling(*shape))
         return places[:, : shape[0]], places[:, shape[0] :]
 
-    def cut_from(self, image: Array, shape: tuple[int, ...]) -> Array:
-        """(N, rows, columns) of any image's own values, with 0 where it ends."""
-        indices = self._indices(image.shape, shape)
-        return image.take(indices, mode="clip") * (indices >= 0)
+    def cut_from(self, image: Array, shape: tuple[int, ...], outside: float = 0) -> Array:
+        """(N, rows, columns) of any image's own values, with `outside` where it ends."""
+        if not len(self.table):
+            return np.empty((0, *shape), image.dtype)
+        places = (self.table.dot(_sampling(*shape)) + 1.0).astype(np.intp)
+        rows = _coordinates(image.shape[0], 1).take(places[:, : shape[0], None], mode="clip")
+        pixels = rows + _coordinates(image.shape[1], 0).take(places[:, None, shape[0] :], mode="clip")
+        pairs, border = pixels.reshape(len(pixels), -1, 1).view(np.int16), (outside,)
+        return cv2.remap(image, pairs, NO_FRACTIONS, cv2.INTER_NEAREST, borderValue=border).reshape(pixels.shape)
 
     def cut(self, frame: Frame, shape: tuple[int, ...]) -> Array:
         """(N, rows, columns) `float32` metres; 0 in holes, `OUTSIDE` beyond the frame."""
-        indices = self._indices(frame.shape, shape)
-        metres = frame.metres(frame.values.take(indices, mode="clip"))
-        metres[indices < 0] = OUTSIDE
+        if frame.values.dtype.kind != "f":
+            return _marked_readings(frame.depth_scale).take(self.cut_from(frame.values, shape, MARK), mode="wrap")
+        values = self.cut_from(frame.values, shape, FLOAT_MARK)
+        metres = frame.metres(values)
+        np.putmask(metres, values == FLOAT_MARK, OUTSIDE)
         return metres
 
-    def _indices(self, image_shape: tuple[int, ...], shape: tuple[int, ...]) -> Array:
-        """(N, rows, columns) indices into the flattened image; negative outside it."""
-        axes, (height, width) = _sampling(*shape)[0], image_shape
-        pixels = np.floor(self._places(shape)).astype(np.intp)
-        pixels[(pixels < 0) | (pixels >= np.array([width, height])[axes])] = -height * width
-        return pixels[:, : shape[0], None] * width + pixels[:, None, shape[0] :]
 
-    def _places(self, shape: tuple[int, ...]) -> Array:
-        axes, steps = _sampling(*shape)
-        return self.centres.take(axes, axis=1) + self.sizes.take(axes, axis=1) * steps
+@lru_cache(maxsize=8)
+def _marked_readings(depth_scale: float) -> Array:
+    table = reading_table(depth_scale).copy()
+    table[MARK] = OUTSIDE
+    return table
 
 
 @cache
-def _sampling(rows: int, columns: int) -> tuple[Array, Array]:
-    """For the rows and then the columns of a cut: the axis of each, and its place in window units."""
-    steps = [(np.arange(count) + 0.5) / count - 0.5 for count in (rows, columns)]
-    return np.repeat([1, 0], [rows, columns]), np.concatenate(steps)
+def _sampling(rows: int, columns: int) -> Array:
+    """The matrix that takes a `Window` to the places of a cut's rows, and then of its columns."""
+    matrix = np.zeros((5, rows + columns))
+    matrix[1, :rows], matrix[3, :rows] = 1, (np.arange(rows) + 0.5) / rows - 0.5
+    matrix[0, rows:], matrix[2, rows:] = 1, (np.arange(columns) + 0.5) / columns - 0.5
+    return matrix
+
+
+@lru_cache(maxsize=16)
+def _coordinates(count: int, axis: int) -> Array:
+    """Each column (axis 0) or row (1) from -1 to `count`, as half of a pair in OpenCV's map. A sum joins two halves."""
+    pairs = np.zeros((count + 2, 2), np.int16)
+    pairs[:, axis] = np.arange(-1, count + 1)
+    return pairs.view(np.uint32).ravel()
 
 
 @dataclass(frozen=True)
@@ -82,6 +149,7 @@ class WindowSizes:
     shrink_within: float = 0.0  # nearer than this, little of a body is in view, so windows shrink with distance
 
     def __call__(self, frame: Frame, centres: Array, distances: Array) -> Windows:
-        sizes = (frame.focal * self.metres) / np.maximum(distances, self.shrink_within)[:, None, None]
-        count = len(self.metres)
-        return Windows(centres.repeat(count, axis=0), sizes.reshape(-1, 2), distances.repeat(count))
+        table = np.empty((len(distances), len(self.metres), 5))
+        table[..., :2], table[..., 4] = centres[:, None], distances[:, None]
+        table[..., 2:4] = (frame.focal * self.metres) / np.maximum(distances, self.shrink_within)[:, None, None]
+        return Windows(table.reshape(-1, 5))

@@ -18,8 +18,7 @@ from .shapes import BODY_SHAPE, GATE_SHAPE, STACK_SHAPE
 OPSET, IR_VERSION = 13, 7  # old enough for the oldest ONNX Runtime that the package admits
 # Without VNNI, x86 adds pairs of products in 16 bits, which 8-bit weights can overflow and 7-bit ones cannot.
 WEIGHT_LIMIT = 63
-CHANNELS_LAST = [0, 2, 3, 1]
-NEAREST: dict[str, Any] = {"mode": "nearest", "coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+CHANNELS_LAST, CHANNELS_FIRST = [0, 2, 3, 1], [0, 3, 1, 2]
 INPUT_CODE = (np.float32(1 / 127), np.uint8(128))  # scale and zero point
 ACTIVATION_CODE = (np.float32(networks.CEILING / 255), np.uint8(0))
 
@@ -112,6 +111,7 @@ def traced(graph: Graph, network: nn.Module) -> tuple[str, ...]:
     """
     tensors: dict[fx.Node, str] = {}
     sizes: dict[fx.Node, Any] = {}  # rows and columns
+    channels: dict[fx.Node, int] = {}
     *nodes, output = _Tracer().trace(network).nodes
     for node in nodes[1:]:
         source = node.all_input_nodes[0]
@@ -119,6 +119,7 @@ def traced(graph: Graph, network: nn.Module) -> tuple[str, ...]:
         if node.op == "call_module":
             layer: Any = network.get_submodule(node.target)
             conv = layer.conv
+            channels[node] = conv.out_channels
             sizes[node] = (size + 2 * np.array(conv.padding) - conv.kernel_size) // conv.stride + 1
             if source.op == "placeholder":
                 tensors[node] = _opening(graph, layer)
@@ -128,10 +129,8 @@ def traced(graph: Graph, network: nn.Module) -> tuple[str, ...]:
                 geometry = {"strides": conv.stride, "pads": conv.padding * 2}
                 tensors[node] = _convolved(graph, tensors[source], ACTIVATION_CODE, *_folded(layer), **geometry)
         elif node.target is nn.functional.interpolate:
-            factors, tensor = node.kwargs["scale_factor"], tensors[source]
-            sizes[node] = (size * factors).astype(int)
-            tensor = _viewed(graph, tensor, [-1, 1, 1, conv.out_channels]) if size.max() == 1 else tensor
-            tensors[node] = graph("Resize", tensor, "", [1.0, 1, *factors], **NEAREST)
+            sizes[node] = (size * node.kwargs["scale_factor"]).astype(int)
+            tensors[node] = _enlarged(graph, tensors[source], size, sizes[node], channels[source])
         elif node.target is torch.cat:
             tensors[node] = graph("Concat", *(tensors[part] for part in node.all_input_nodes), axis=1)
         elif node.target is nn.functional.hardtanh:  # the 8-bit code has clipped already
@@ -147,11 +146,11 @@ def traced(graph: Graph, network: nn.Module) -> tuple[str, ...]:
 def _encoded(graph: Graph) -> str:
     """`networks.encode` in the operators that ONNX Runtime does fastest; quantising does its clipping."""
     (scale, zero), (rows, columns) = INPUT_CODE, graph.shape
-    geometry = graph("Reshape", "geometry", [-1, 1, 3, 1])
     # A leaky unit that leaks backwards pushes holes and the outside far away.
     pushed = graph("LeakyRelu", graph("Sub", "depth", 0.0005), alpha=-1e5)
-    relative = graph("Sub", pushed, graph("Slice", geometry, [2], [3], [2]))
-    size = graph("QuantizeLinear", graph("Sub", graph("Slice", geometry, [0], [2], [2]), 2.0), scale * 2.0, zero)
+    relative = graph("Sub", pushed, graph("Gather", "geometry", [[[2]]], axis=1))
+    size = graph("Gather", "geometry", [[[0], [1]]], axis=1)
+    size = graph("QuantizeLinear", size, np.float32(2 * scale), np.uint8(1))  # this zero point subtracts the 1
     channels = (
         *(graph("QuantizeLinear", relative, scale * span, zero) for span in networks.DEPTH_SPANS),
         graph("QuantizeLinear", "depth", 1e-6, zero),  # saturates to its sign
@@ -170,8 +169,10 @@ def _opening(graph: Graph, layer: Any) -> str:
     spread = np.zeros((2, len(weight), 3, 8, 4), np.float32)  # output of the pair, filter, row, column, channel
     for output in range(2):
         spread[output, :, :, 3 + 2 * output : 6 + 2 * output] = weight.transpose(0, 2, 3, 1)
-    weight = spread.reshape(-1, 3, 2, 16).transpose(0, 3, 1, 2)
-    runs = _viewed(graph, _encoded(graph), [0, rows, columns // 4, 16])
+    weight = spread.reshape(-1, 3, 2, 4, 4).transpose(0, 4, 3, 1, 2).reshape(-1, 16, 3, 2)
+    # A run keeps each channel's four bytes together, which transposes five times as fast as single bytes.
+    runs = graph("Transpose", graph("Reshape", _encoded(graph), [0, 4, -1, 4]), perm=[0, 2, 1, 3])
+    runs = graph("Transpose", graph("Reshape", runs, [0, rows, columns // 4, 16]), perm=CHANNELS_FIRST)
     pairs = _convolved(graph, runs, INPUT_CODE, weight, np.tile(bias, 2), strides=[2, 1], pads=[1, 1, 0, 0])
     return _viewed(graph, pairs, [0, rows // 2, columns // 2, len(bias)])
 
@@ -184,11 +185,17 @@ def _dense(graph: Graph, layer: Layer, tensor: str, is_first: bool) -> str:
     return _convolved(graph, tensor, ACTIVATION_CODE, weight, bias)
 
 
+def _enlarged(graph: Graph, tensor: str, before: Array, after: Array, channels: int) -> str:
+    """Nearest-neighbour enlargement. `Gather` copies whole pixels, where `Resize` would copy each channel."""
+    rows, columns = np.indices(after.tolist()) // (after // before)[:, None, None]
+    pixels = graph("Reshape", graph("Transpose", tensor, perm=CHANNELS_LAST), [-1, before.prod(), channels])
+    return graph("Transpose", graph("Gather", pixels, rows * before[1] + columns, axis=1), perm=CHANNELS_FIRST)
+
+
 def _viewed(graph: Graph, tensor: str, shape: list[int]) -> str:
     """Reshape with channels last. ONNX Runtime holds them so, and drops both transposes."""
-    return graph(
-        "Transpose", graph("Reshape", graph("Transpose", tensor, perm=CHANNELS_LAST), shape), perm=[0, 3, 1, 2]
-    )
+    reshaped = graph("Reshape", graph("Transpose", tensor, perm=CHANNELS_LAST), shape)
+    return graph("Transpose", reshaped, perm=CHANNELS_FIRST)
 
 
 def _convolved(graph: Graph, tensor: str, code: tuple[Any, Any], weight: Array, bias: Array, **geometry: Any) -> str:

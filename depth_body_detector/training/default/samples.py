@@ -9,8 +9,8 @@ import numpy as np
 from ...arrays import Array
 from ...detections import box_overlaps
 from ...frame import Frame
-from ...stages.gate import Gate, fitted_windows, inside
-from ...stages.windows import Windows
+from ...stages.gate import Gate, fitted_windows
+from ...stages.windows import Windows, inside
 from ...synthetic.rng import Rng
 from ...synthetic.scenes import Scene
 from .packing import packed
@@ -54,7 +54,8 @@ def harvest(scene: Scene, proposals: Proposals, gate: Gate | None, rng: Rng | No
             passed = scores.reshape(len(first), -1).max(axis=1) >= gate.threshold
             kept = passed | (owners != NOBODY) | (np.array([rng.random() for _ in passed]) < EASY_SHARE)
             for_gate = {name: values[kept] for name, values in for_gate.items()}
-        boxes, distances = gate.survivors(frame, first, scores, boxes, distances)
+        passed_boxes, passed_distances = gate.survivors(frame, first, scores, boxes, distances)
+        boxes, distances = np.reshape(passed_boxes, (-1, 4)), np.array(passed_distances)
     return for_gate, _for_stack(scene, frame, boxes, distances, rng)
 
 
@@ -65,8 +66,7 @@ def _for_stack(scene: Scene, frame: Frame, boxes: Array, distances: Array, rng: 
         spreads = np.repeat([0.04, 0.1], [len(boxes), len(extra)])
         boxes = np.vstack([boxes, *(person.box for person in extra)])
         distances = np.r_[distances, [person.position[2] for person in extra]]
-        spread = spreads[:, None] * np.tile(boxes[:, 2:] - boxes[:, :2], 2)
-        boxes = inside(frame, boxes + spread * rng.normals(len(boxes), 4).clip(-2.5, 2.5))
+        boxes = jittered(frame, boxes, spreads[:, None] * rng.normals(len(boxes), 4).clip(-2.5, 2.5))
         distances = (distances + 0.04 * rng.normals(len(boxes))).clip(0.2)
     windows = fitted_windows(frame, boxes, distances)
     shown = windows.cut_from(scene.owners, BODY_SHAPE)
@@ -76,6 +76,12 @@ def _for_stack(scene: Scene, frame: Frame, boxes: Array, distances: Array, rng: 
     numbers = np.array([*(person.number for person in scene.people), NOBODY])
     bodies = {"body": shown[kept] == numbers[owners, None, None]}
     return _inputs(frame, windows, windows.cut(frame, STACK_SHAPE)) | _targets(scene, windows, owners) | bodies
+
+
+def jittered(frame: Frame, boxes: Array, shares: Array) -> Array:
+    """(N, 4) boxes with each edge moved by a share of the box's size."""
+    moved = boxes + shares * np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+    return np.reshape([inside(frame, box) for box in moved.tolist()], (-1, 4))
 
 
 def _truth(scene: Scene) -> tuple[Array, Array]:

@@ -11,14 +11,13 @@ from ...arrays import Array
 from ...atomic import replacing
 from ...frame import Frame
 from ...skeleton import KEYPOINTS, POSTURES
-from ...stages.gate import inside
 from ...stages.keypoints import bearings, pose_windows
 from ...synthetic.kinds import WEIGHTS
 from ...synthetic.poses import POSTURE_CLASSES
 from ...synthetic.rng import Rng
 from ...synthetic.scenes import Scene, render_scene
 from ..default.packing import packed
-from ..default.samples import PERSON, Samples, joined
+from ..default.samples import PERSON, Samples, jittered, joined
 
 SHAPE = (64, 48)
 # The detector's mix, with more of the scenes in which limbs can be made out.
@@ -59,7 +58,7 @@ def harvest(scene: Scene, rng: Rng) -> Samples:
         return np.array([getattr(person, name) for person in people], float).reshape(len(people), *shape)
 
     boxes, keypoints, facing = column("box", 4), column("keypoints", len(KEYPOINTS), 3), column("facing", 3)
-    boxes = inside(frame, boxes + 0.035 * np.tile(boxes[:, 2:] - boxes[:, :2], 2) * rng.normals(len(people), 4))
+    boxes = jittered(frame, boxes, 0.035 * rng.normals(len(people), 4))
     windows = pose_windows(frame, boxes, (column("position", 3)[:, 2] + 0.03 * rng.normals(len(people))).clip(0.2))
     places = (keypoints[..., :2] - windows.centres[:, None]) / windows.sizes[:, None]
     offsets = column("joints", len(KEYPOINTS), 3)[..., 2] - windows.distances[:, None]

@@ -20,7 +20,6 @@ from ...frame import Frame
 from ...io.coco import read_labelled_set
 from ...io.depth_files import read_depth
 from ...io.faults import error_context
-from ...stages.gate import inside
 from ...stages.histogram_candidates import HistogramCandidates
 from ...stages.suppression import Suppression
 from ...stages.windows import Windows, WindowSizes
@@ -59,7 +58,7 @@ class Example:
         return WINDOW_SIZES(self.frame, *CANDIDATES(self.frame))
 
     def boxes(self, windows: Windows) -> Array:
-        return inside(self.frame, windows.to_pixels(np.tile(BOX, (len(windows), 1))))
+        return np.reshape(windows.pixel_boxes(self.frame, np.tile(BOX, (len(windows), 1))), (-1, 4))
 
     def overlaps(self, windows: Windows) -> Array:
         """(people, windows)."""
@@ -114,7 +113,7 @@ def detection_figures(examples: Sequence[Example], scores: Array) -> Metrics:
     matches, ends = [], np.cumsum([len(example.windows) for example in examples])
     for example, own in zip(examples, np.split(scores, ends[:-1]), strict=True):
         boxes = example.boxes(example.windows)
-        kept = SUPPRESSION(boxes, own, example.windows.distances)
+        kept = SUPPRESSION(boxes.tolist(), own.tolist(), example.windows.distances.tolist())
         matches.append(match(boxes[kept], own[kept], example.people, example.ignored))
     return score(matches)
 
