@@ -22,7 +22,13 @@ class Columns:
 
     def __getitem__(self: Table, index: Any) -> Table:
         chosen = np.atleast_1d(np.arange(len(self))[index])
-        return type(self)(**{name: array[chosen] for name, array in vars(self).items() if array is not None})
+        return self.with_columns(**{name: array[chosen] for name, array in vars(self).items() if array is not None})
+
+    def with_columns(self: Table, **columns: Array | None) -> Table:
+        """A copy in which these take the place of its own; `dataclasses.replace` takes ten times as long."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), **columns)
+        return copy
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from .settings import MODELS_THRESHOLD, Settings
 from .stages.bodies import body_masks, body_points, median
 from .stages.windows import Windows, has_area
 
-NOBODY = replace(Detections.empty(), points=ragged([]))
+NOBODY = Detections.empty().with_columns(points=ragged([]))
 NO_KEYPOINTS = (
     "this model has no keypoint network; "
     "`depth-body-detector train --recipe keypoints --from MODEL --out NEW` adds one to a model of the default recipe"
@@ -69,13 +68,13 @@ class Detector:
         """The people in these windows of the frame, and the rejected ones down to a score of `lowest`."""
         people = self._classified(frame, windows, masks, min(self.min_score, lowest)) if len(windows) else None
         if people is None:
-            people = replace(NOBODY, masks=np.zeros((0, *frame.shape), bool)) if masks else NOBODY
+            people = NOBODY.with_columns(masks=np.zeros((0, *frame.shape), bool)) if masks else NOBODY
         if not keypoints:
             return frame.restore(people)
         if not self.model.pose_estimator:
             raise ModelError(NO_KEYPOINTS)
         skeletons: dict[str, Any] = self.model.pose_estimator()(frame, people.boxes, people.positions[:, 2])
-        return replace(frame.restore(people), **skeletons)
+        return frame.restore(people).with_columns(**skeletons)
 
     def _classified(self, frame: Frame, windows: Windows, masks: bool, threshold: float) -> Detections | None:
         """In the upright frame."""
@@ -99,4 +98,5 @@ class Detector:
             return None
         corners, places, best = (np.array([part[row] for row in kept], float) for part in (boxes, positions, scores))
         pixels = body_masks(frame, windows[kept], bodies[kept], corners, places[:, 2]) if masks else None
-        return Detections(corners, best, places, pixels, points=ragged([points[index] for index in kept]))
+        visible = ragged([points[index] for index in kept])
+        return NOBODY.with_columns(boxes=corners, scores=best, positions=places, masks=pixels, points=visible)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 
@@ -110,8 +108,7 @@ class Frame:
         """Take people from the upright pinhole view to the original image's pixels and true optical frame."""
         if not self.turns and not self._lens.distortion:
             return people
-        return replace(
-            people,
+        return people.with_columns(
             boxes=self.original_boxes(people.boxes),
             positions=self.restore_points(people.positions),
             masks=None if people.masks is None else np.rot90(people.masks, self.turns, axes=(1, 2)),

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import operator
-from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -33,8 +34,21 @@ TRUNCATED_DEVIATION = 0.1  # more across it, when a side of the view cuts the bo
 CLEARANCE = 0.15  # around the top of a head, in which nothing is
 OCCLUDER = 0.3  # this much nearer
 RANK_WEIGHTS = [math.exp(-rank / 3) for rank in range(6)]  # of the nearest points
+SUM = np.ones(3)
 BORDER = 0.12  # share of the frame, at most, that a sensor leaves without readings along a side
 EDGE = 0.015  # share of the frame within which a box touches a side
+
+
+class _Body(NamedTuple):
+    """One row of the columns of these names, with matrices row by row."""
+
+    nearest: Vector
+    floor_position: Vector
+    height: float
+    box_pose: list[float]
+    box_size: Vector
+    covariance: list[float]
+    highest: Vector  # of the visible points
 
 
 def measure_bodies(
@@ -49,20 +63,18 @@ def measure_bodies(
     truncated = [[box[0] < view[0], box[1] < view[1], box[2] > view[2], box[3] > view[3]] for box in boxes]
     positions = people.positions.tolist()
     rows = zip(people.points, positions, truncated, strict=True)
-    table = np.array([_measure(*row, positions, up, camera_height) for row in rows]).reshape(-1, 38)
-    heights, tops = table[:, 6], table[:, 35:]
+    bodies = [_measure(*row, positions, up, camera_height) for row in rows]
+    heights, seen_from_above = [body.height for body in bodies], up[2] < -0.7
     for index, sides in enumerate(truncated if floor else ()):
-        seen_from_above = up[2] < -0.7
-        if (sides[1] and not seen_from_above) or not _in_plain_view(frame, view, tops[index]):
+        if (sides[1] and not seen_from_above) or not _in_plain_view(frame, view, bodies[index].highest):
             heights[index] = math.nan
-    return replace(
-        people,
-        nearest=table[:, :3],
-        floor_positions=table[:, 3:6],
-        heights=heights,
-        box_poses=table[:, 7:23].reshape(-1, 4, 4),
-        box_sizes=table[:, 23:26],
-        covariances=table[:, 26:35].reshape(-1, 3, 3),
+    return people.with_columns(
+        nearest=np.array([body.nearest for body in bodies]).reshape(-1, 3),
+        floor_positions=np.array([body.floor_position for body in bodies]).reshape(-1, 3),
+        heights=np.array(heights),
+        box_poses=np.array([body.box_pose for body in bodies]).reshape(-1, 4, 4),
+        box_sizes=np.array([body.box_size for body in bodies]).reshape(-1, 3),
+        covariances=np.array([body.covariance for body in bodies]).reshape(-1, 3, 3),
         truncated=np.array(truncated, bool).reshape(-1, 4),
         occluded=np.array(_occluded(boxes, positions), bool),
     )
@@ -83,21 +95,20 @@ def _occluded(boxes: list[list[float]], positions: list[Vector]) -> list[bool]:
 
 def _view(frame: Frame) -> tuple[float, float, float, float]:
     """The box in which the upright frame has readings, less a margin; many sensors leave a border without any."""
-    rows, columns = frame.shape
-    sample = cv2.resize(frame.values, (64, 48), interpolation=cv2.INTER_NEAREST)
-    x, y, width, height = cv2.boundingRect((sample > 0).view(np.uint8))
+    (rows, columns), (down, across) = frame.shape, frame.unfiltered.shape
+    x, y, width, height = cv2.boundingRect((frame.unfiltered > 0).view(np.uint8))
     return (
-        (min(x / 64, BORDER) + EDGE) * columns,
-        (min(y / 48, BORDER) + EDGE) * rows,
-        (max((x + width - 1) / 64, 1 - BORDER) - EDGE) * columns,
-        (max((y + height - 1) / 48, 1 - BORDER) - EDGE) * rows,
+        (min((x + 0.5) / across, BORDER) + EDGE) * columns,
+        (min((y + 0.5) / down, BORDER) + EDGE) * rows,
+        (max((x + width - 0.5) / across, 1 - BORDER) - EDGE) * columns,
+        (max((y + height - 0.5) / down, 1 - BORDER) - EDGE) * rows,
     )
 
 
-def _in_plain_view(frame: Frame, view: tuple[float, ...], top: Array) -> bool:
+def _in_plain_view(frame: Frame, view: tuple[float, ...], top: Vector) -> bool:
     """Whether a body's highest visible point is its top, or only where an edge or something nearer cuts it off."""
-    depth = float(top[2])
-    (column, row), reach = frame.upright_pixels(top[None])[0].tolist(), CLEARANCE * frame.camera.fx / depth
+    depth = top[2]
+    (column, row), reach = frame.upright_pixels(np.array([top]))[0].tolist(), CLEARANCE * frame.camera.fx / depth
     if not (view[0] < column - reach / 4 < view[2] - reach / 2 and view[1] < row - reach / 4 < view[3] - reach / 2):
         return False
     step = math.ceil(reach / 3)
@@ -108,12 +119,12 @@ def _in_plain_view(frame: Frame, view: tuple[float, ...], top: Array) -> bool:
 
 def _measure(
     points: Array, position: Vector, truncated: list[bool], everybody: list[Vector], up: Vector, camera_height: float
-) -> list[float]:
-    """One body's columns in a row, and its highest point. For three numbers, plain floats are faster than arrays."""
+) -> _Body:
+    """For three numbers, plain floats are faster than arrays."""
     ahead, aside = _horizontal_axes(position, up)
     distance = math.hypot(*position)
-    coordinates = np.array([ahead, aside, up]) @ points.T
-    ranges = np.sqrt(np.einsum("ij,ij->j", coordinates, coordinates))
+    coordinates = np.array([ahead, aside, up]).dot(points.T)
+    ranges = np.sqrt(SUM.dot(coordinates * coordinates))
     order = ranges.argsort()
     ranges = ranges.take(order)
     front, body = min(int(ranges.searchsorted(distance - BODY_DEPTH)), len(ranges) - 1), _connected(ranges)
@@ -125,7 +136,8 @@ def _measure(
     coordinates = coordinates.take(order[body], axis=1)
     count = coordinates.shape[1]
     spared = count // 50  # a mask's rim takes in a few points of whatever is next to it
-    ordered = np.sort(coordinates)
+    highest, ordered = coordinates[:, coordinates[2].argmax()].tolist(), coordinates.copy()
+    ordered.sort()
     (near, left, low), (far, right, _) = ordered[:, spared].tolist(), ordered[:, -1 - spared].tolist()
     x, y, _ = (np.add.reduce(ordered[:, count // 8 : count - count // 8], axis=1) / (count - count // 8 * 2)).tolist()
     level = min(math.hypot(x, y) / distance, 1)  # 1 for a body seen from the side, 0 from above
@@ -140,17 +152,16 @@ def _measure(
     bottom = low - MARGIN if math.isnan(camera_height) else min(-camera_height, top - 0.1)
     under, middle = combine(x, ahead, y, aside), (top + bottom) / 2
 
-    highest = coordinates[:, coordinates[2].argmax()].tolist()
-    return [
-        *[scale * value for value in closest],
-        *combine(1, under, -camera_height, up),
-        top + camera_height,
-        *[value for row in zip(forward, sideways, up, combine(1, under, middle, up), strict=True) for value in row],
-        *(0, 0, 0, 1),
-        *(max(length + 2 * MARGIN, LEAST_SIDE), max(width + 2 * MARGIN, LEAST_SIDE), top - bottom),
-        *_covariance(position, up, level, truncated[0] or truncated[2]),
-        *combine(1, combine(highest[0], ahead, highest[1], aside), highest[2], up),
-    ]
+    centre = combine(1, under, middle, up)
+    return _Body(
+        nearest=[scale * value for value in closest],
+        floor_position=combine(1, under, -camera_height, up),
+        height=top + camera_height,
+        box_pose=[*chain(*zip(forward, sideways, up, centre, strict=True)), 0.0, 0.0, 0.0, 1.0],
+        box_size=[max(length + 2 * MARGIN, LEAST_SIDE), max(width + 2 * MARGIN, LEAST_SIDE), top - bottom],
+        covariance=_covariance(position, up, level, truncated[0] or truncated[2]),
+        highest=combine(1, combine(highest[0], ahead, highest[1], aside), highest[2], up),
+    )
 
 
 def _covariance(position: Vector, up: Vector, level: float, cut_at_a_side: bool) -> list[float]:

@@ -49,15 +49,17 @@ class Search:
         accepted = found.scores >= threshold
         if seconds is None:
             return accepted
-        self._was_empty = not len(found) or found.scores[0] < DOUBTFUL * threshold
+        scores, distances = found.scores.tolist(), found.positions[:, 2].tolist()
+        self._was_empty = not scores or scores[0] < DOUBTFUL * threshold
         if not self._was_empty:
             self._changes.reset()
-        distances = found.positions[:, 2]
-        if len(found) and (accepted & (distances < CLOSE + SAME_DISTANCE)).any():
+        rows = list(zip(scores, distances, strict=True))
+        if any(score >= threshold and distance < CLOSE + SAME_DISTANCE for score, distance in rows):
             self._seen_close = seconds
-        if abs(seconds - self._seen_close) < CLOSE_PATIENCE and self._detector.settings.min_score == MODELS_THRESHOLD:
+        is_patient = abs(seconds - self._seen_close) < CLOSE_PATIENCE
+        if is_patient and scores and scores[-1] < threshold and self._detector.settings.min_score == MODELS_THRESHOLD:
             for person in (person for person in expected if person.position[2] < CLOSE):
-                is_them = box_overlaps(found.boxes, person.box) > SAME_IOU
-                is_them &= (np.abs(distances - person.position[2]) < SAME_DISTANCE) & (found.scores >= CLOSE_SCORE)
+                is_them = (box_overlaps(found.boxes, person.box) > SAME_IOU) & (found.scores >= CLOSE_SCORE)
+                is_them &= np.abs(found.positions[:, 2] - person.position[2]) < SAME_DISTANCE
                 accepted[is_them.nonzero()[0][:1]] = True
         return accepted

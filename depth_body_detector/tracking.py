@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,7 +59,7 @@ class Tracker:
         pose = None if pose is None else checked_pose(pose)
         starting = self._advance(stamp_seconds)
         if len(people):
-            self._located = bool(np.isfinite(people.positions).all())
+            self._located = math.isfinite(sum(people.positions.ravel().tolist()))
         if self._located:
             self._change_frame(pose)
             has_bodies = all(getattr(people, name) is not None for name in ("box_poses", *BODY_COLUMNS))
@@ -82,7 +81,7 @@ class Tracker:
         if people.facing is not None or people.postures is not None:
             _note_skeletons(tracks, people, pose)
         velocities = np.array([track.velocity if self._located else [math.nan] * 3 for track in tracks]).reshape(-1, 3)
-        return replace(people, track_ids=np.array([track.id for track in tracks], np.int64), velocities=velocities)
+        return people.with_columns(track_ids=np.array([track.id for track in tracks], np.int64), velocities=velocities)
 
     @property
     def tracks(self) -> Tracks:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -46,7 +45,7 @@ class Replay:
                 self._status.add_finding(check, finding.level, finding.text, frame.place)
         if self._needs_pose and frame.pose is None:
             self._status.add_finding("pose", "warning", NO_POSE, frame.place)
-            return replace(people, velocities=None)  # they would be in another frame than the rest
+            return people.with_columns(velocities=None)  # they would be in another frame than the rest
         return people
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from geometry_msgs.msg import Quaternion, Transform
@@ -34,8 +34,7 @@ class Placement:
             return tracks
         matrix = self.to_output if self.to_fixed is None else self.to_output @ np.linalg.inv(self.to_fixed)
         rotation, columns = matrix[:3, :3], vars(tracks)
-        return replace(
-            tracks,
+        return tracks.with_columns(
             rotations=rotation @ tracks.rotations,
             **{name: transformed(matrix, columns[name]) for name in ("positions", "floor_positions", "nearest")},
             **{name: columns[name] @ rotation.T for name in ("velocities", "facing")},

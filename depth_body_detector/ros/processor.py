@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from enum import IntEnum
+from functools import cache
 from typing import Any
 
 import cv2
@@ -108,7 +109,7 @@ class Processor:
             info if pipeline.camera == camera else None,  # the pipeline may have corrected it
             placement,
             locator.to_sensor,
-            lambda: pipeline.tracks,
+            cache(lambda: pipeline.tracks),
         )
 
     def _place(self, header: Header, depth: Array) -> Placement | None:

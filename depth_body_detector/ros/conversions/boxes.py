@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 from geometry_msgs.msg import Point, Vector3
 from vision_msgs.msg import Detection2DArray, Detection3D, Detection3DArray, ObjectHypothesisWithPose
@@ -21,7 +19,7 @@ def detections_2d(result: Result) -> Detection2DArray:
     people, rotation = result.people, result.to_sensor[:3, :3]
     if result.to_sensor is not IDENTITY and len(people):
         positions = transformed(result.to_sensor, people.positions)
-        people = replace(people, positions=positions, covariances=rotation @ people.covariances @ rotation.T)
+        people = people.with_columns(positions=positions, covariances=rotation @ people.covariances @ rotation.T)
     return detections_message(result.header, people)
 
 
