@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -67,8 +68,8 @@ def _tint(canvas: Array, mask: Array, colour: Colour) -> None:
     left, top, width, height = cv2.boundingRect(flags)
     if width:
         region = np.s_[top : top + height, left : left + width]
-        half_colour = np.tile(np.array(colour, np.uint8) // 2, (width, 1))
-        cv2.copyTo((canvas[region] >> 1) + half_colour, flags[region], canvas[region])
+        half_colour: Any = (*(channel // 2 for channel in colour), 0)  # OpenCV's annotations lack plain numbers
+        cv2.add(canvas[region] >> 1, half_colour, canvas[region], flags[region])
 
 
 def draw_skeleton(canvas: Array, keypoints: Array, colour: Colour) -> None:

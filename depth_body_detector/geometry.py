@@ -15,7 +15,7 @@ from .detections import Detections
 from .floor import Floor
 from .frame import QUARTER_TURNS, Frame
 from .stages.bodies import BODY_DEPTH
-from .vectors import Vector, combine, dot
+from .vectors import Vector, combine, covariance, dot
 
 # Metres, fitted on rendered people.
 SKIN_TO_CENTRE = 0.15  # a camera sees the front of a body
@@ -40,14 +40,14 @@ EDGE = 0.015  # share of the frame within which a box touches a side
 
 
 class _Body(NamedTuple):
-    """One row of the columns of these names, with matrices row by row."""
+    """One row of the columns of these names."""
 
     nearest: Vector
     floor_position: Vector
     height: float
-    box_pose: list[float]
+    box_pose: list[float]  # row by row
     box_size: Vector
-    covariance: list[float]
+    covariance: list[Vector]
     highest: Vector  # of the visible points
 
 
@@ -164,18 +164,13 @@ def _measure(
     )
 
 
-def _covariance(position: Vector, up: Vector, level: float, cut_at_a_side: bool) -> list[float]:
-    """Row by row."""
+def _covariance(position: Vector, up: Vector, level: float, cut_at_a_side: bool) -> list[Vector]:
     distance = math.hypot(*position)
     across = ACROSS_DEVIATION**2 + (TRUNCATED_DEVIATION**2 if cut_at_a_side else 0)
     along, vertical = (ALONG_DEVIATION**2 + (RANGE_NOISE * distance**2) ** 2) / distance**2, VERTICAL_DEVIATION**2
     across += (1 - level**2) * OVERHEAD_DEVIATIONS[0] ** 2
     vertical += (1 - level**2) * OVERHEAD_DEVIATIONS[1] ** 2
-    return [
-        along * position[i] * position[j] + vertical * up[i] * up[j] + (across if i == j else 0)
-        for i in range(3)
-        for j in range(3)
-    ]
+    return covariance(across, (along, position), (vertical, up))
 
 
 def _somebody_elses(point: Vector, position: Vector, everybody: list[Vector], up: Vector) -> bool:

@@ -7,12 +7,10 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .arrays import Array
 from .detections import Detections
 from .tracks import NO_DETECTION
-from .vectors import Vector, combine, dot
+from .vectors import Vector, combine, covariance, dot
 
 NO_TRACK = -1  # the id of a tentative track
 WALKING = 0.4  # m/s
@@ -80,7 +78,7 @@ class TrackState:
         self.heights: deque[float] = deque(maxlen=HEIGHT_SAMPLES)
         self.tops: deque[float] = deque(maxlen=HEIGHT_SAMPLES // 3)
         self.detection: tuple[Detections, int, Array | None]  # the last one: its frame's people, its row and the pose
-        self._facing, self._postures, self._skeleton_age = np.zeros(3), {"": 0.0}, math.inf
+        self._facing, self._postures, self._skeleton_age = [0.0] * 3, {"": 0.0}, math.inf
         self._remember(first)
 
     def predict(self, seconds: float) -> None:
@@ -156,12 +154,13 @@ class TrackState:
             self.position, self.velocity, self.variances = newcomer.position, newcomer.velocity, newcomer.variances
         self.correct(newcomer.last)
 
-    def note_skeleton(self, facing: Array | None, posture: str) -> None:
+    def note_skeleton(self, facing: Vector | None, posture: str) -> None:
         if self._skeleton_age > SKELETON_LIFE:
-            self._facing, self._postures = np.zeros(3), {"": 0.0}
-        if facing is not None and np.isfinite(facing).all():
+            self._facing, self._postures = [0.0] * 3, {"": 0.0}
+        if facing is not None and math.isfinite(sum(facing)):
             # The sum is not normalised, so that a few frames that take front for back shorten it but do not turn it.
-            self._facing += (1 - math.exp(-self._skeleton_age / FACING_TIME)) * (facing - self._facing)
+            remaining = math.exp(-self._skeleton_age / FACING_TIME)
+            self._facing = combine(remaining, self._facing, 1 - remaining, facing)
         kept = math.exp(-self._skeleton_age / POSTURE_TIME)
         self._postures = {name: votes * kept for name, votes in self._postures.items()}
         self._postures[posture] = self._postures.get(posture, 0.0) + 1 - kept
@@ -174,28 +173,24 @@ class TrackState:
         self.last = self.last._replace(
             place=(turn @ self.last.place + shift).tolist(), up=(turn @ self.last.up).tolist()
         )
-        self.last_position, self._facing = (turn @ self.last_position + shift).tolist(), turn @ self._facing
+        self.last_position, self._facing = (turn @ self.last_position + shift).tolist(), (turn @ self._facing).tolist()
         self.tops.clear()
         people, index, pose = self.detection
         self.detection = people, index, change if pose is None else change @ pose
 
     def row(self) -> dict[str, Any]:
         """This track as a row of `Tracks`."""
-        (people, index, pose), last = self.detection, self.last
-        position, up = np.array(self.position), np.array(last.up)
-        turn = np.eye(3) if pose is None else pose[:3, :3]
+        (people, index, pose), last, position = self.detection, self.last, self.position
         seen_at = people.positions[index]
-        sight = turn @ seen_at * (RANGE_BIAS * seen_at[2])
-        vertical = up[:, None] * up
-        row = {
+        sight = (seen_at if pose is None else pose[:3, :3].dot(seen_at)).tolist()
+        biases = (VERTICAL_BIAS**2, last.up), ((RANGE_BIAS * seen_at.item(2)) ** 2, sight)
+        row: dict[str, Any] = {
             "ids": self.id,
             "scores": last.score,
             "positions": position,
             "velocities": self.velocity,
-            "position_covariances": (self.variances[0] + POSITION_BIAS**2) * _EYE
-            + VERTICAL_BIAS**2 * vertical
-            + sight[:, None] * sight,
-            "velocity_covariances": self.variances[2] * _EYE,
+            "position_covariances": covariance(self.variances[0] + POSITION_BIAS**2, *biases),
+            "velocity_covariances": covariance(self.variances[2]),
             "ages": self.age,
             "unseen": self.unseen,
             "detection_indices": NO_DETECTION if self.unseen else index,
@@ -203,32 +198,32 @@ class TrackState:
         if self._skeleton_age <= SKELETON_LIFE:
             row["postures"] = max(self._postures, key=self._postures.__getitem__)
             if length := math.hypot(*self._facing):
-                row["facing"] = self._facing / length
+                row["facing"] = [value / length for value in self._facing]
         if self.size and people.box_poses is not None and people.nearest is not None:
-            box = people.box_poses[index]
-            row["nearest"] = position + turn @ (people.nearest[index] - box[:3, 3])
-            row["rotations"], row["sizes"] = _turned_box(turn @ box[:3, :3], self.size, row.get("facing"))
+            box, nearest = people.box_poses[index], people.nearest[index]
+            if pose is not None:
+                box, nearest = pose.dot(box), pose[:3, :3].dot(nearest) + pose[:3, 3]
+            *axes, centre = box[:3].T.tolist()
+            row["nearest"] = combine(1, position, 1, combine(1, nearest.tolist(), -1, centre))
+            axes, row["sizes"] = _turned_box(axes, self.size, row.get("facing"))
+            row["rotations"] = list(zip(*axes, strict=True))
         if self.heights:
             recent = sorted(list(self.heights)[-9:])
             row["heights"] = recent[len(recent) // 2]
         if last.on_floor and last.size and "sizes" in row:
-            row["floor_positions"] = position - up * (last.size[2] / 2)
+            row["floor_positions"] = combine(1, position, -last.size[2] / 2, last.up)
             row["sizes"][2] = max(row["sizes"][2], row.get("heights", 0) if math.isnan(last.height) else 0)
-            row["positions"] = row["floor_positions"] + up * (row["sizes"][2] / 2)
+            row["positions"] = combine(1, row["floor_positions"], row["sizes"][2] / 2, last.up)
         return row
 
 
-_EYE = np.eye(3)
-
-
-def _turned_box(axes: Array, size: Vector, facing: Array | None) -> tuple[Array, Vector]:
+def _turned_box(axes: list[Vector], size: Vector, facing: Vector | None) -> tuple[list[Vector], Vector]:
     """The box with its x axis turned to where the person faces, unless they lie."""
-    length, width, height = size
+    (forward, sideways, up), (length, width, height) = axes, size
     if facing is None or height < max(length, width):
         return axes, [length, width, height]
-    x, y, _ = (facing @ axes).tolist()
-    angle = math.atan2(y, x)
+    angle = math.atan2(dot(facing, sideways), dot(facing, forward))
     cos, sin = math.cos(angle), math.sin(angle)
     # A footprint is nearer to an ellipse than to a rectangle.
     sides = [math.hypot(length * cos, width * sin), math.hypot(length * sin, width * cos), height]
-    return axes @ np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]), sides
+    return [combine(cos, forward, sin, sideways), combine(-sin, forward, cos, sideways), up], sides

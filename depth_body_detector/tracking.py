@@ -246,7 +246,7 @@ def _note_skeletons(tracks: list[TrackState], people: Detections, pose: Array | 
     facing = people.facing if people.facing is None or pose is None else people.facing @ pose[:3, :3].T
     for index, track in enumerate(tracks):
         posture = "" if people.postures is None else str(people.postures[index])
-        track.note_skeleton(None if facing is None else facing[index], posture)
+        track.note_skeleton(None if facing is None else facing[index].tolist(), posture)
 
 
 def checked_pose(pose: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -45,12 +45,14 @@ class Tracks(Columns):
     @classmethod
     def from_rows(cls, rows: list[dict[str, Any]]) -> Tracks:
         """From one dictionary a person, by column name. What is left out is unknown."""
-        columns = {}
-        for field in fields(cls):
-            unknown = _UNKNOWN[field.name]
-            values = [row.get(field.name, unknown) for row in rows]
-            columns[field.name] = np.array(values, unknown.dtype.type).reshape(-1, *unknown.shape)
-        return cls(**columns)
+        if not rows:
+            return _NO_TRACKS
+        return _NO_TRACKS.with_columns(
+            **{
+                name: np.array([row.get(name, unknown) for row in rows], unknown.dtype.type)
+                for name, unknown in _UNKNOWN.items()
+            }
+        )
 
     def rows(self) -> list[dict[str, Any]]:
         """The reverse of `from_rows`."""
@@ -58,7 +60,7 @@ class Tracks(Columns):
 
     @classmethod
     def empty(cls) -> Tracks:
-        return cls.from_rows([])
+        return _NO_TRACKS
 
 
 _UNKNOWN: dict[str, Array] = {
@@ -71,3 +73,4 @@ _UNKNOWN: dict[str, Array] = {
     **dict.fromkeys(("positions", "velocities", "sizes", "floor_positions", "nearest", "facing"), np.full(3, np.nan)),
     **dict.fromkeys(("position_covariances", "velocity_covariances"), np.full((3, 3), np.nan)),
 }
+_NO_TRACKS = Tracks(**{name: np.empty((0, *unknown.shape), unknown.dtype) for name, unknown in _UNKNOWN.items()})

@@ -40,14 +40,14 @@ def mask_image(result: Result) -> Image:
 def people_points(result: Result) -> PointCloud2:
     """In the camera's frame, since a costmap takes the sensor's origin from the cloud's frame."""
     assert result.camera is not None
-    rays, parts = ray_image(result.camera, result.image.shape), [np.zeros((0, 3), np.float32)]
+    rays, parts = ray_image(result.camera, result.image.shape).reshape(-1, 2), [np.zeros((0, 3), np.float32)]
     for mask, (rows, columns), pixels_a_metre, _ in _bodies(result):
         stride = max(int(POINT_SPACING * pixels_a_metre), 1)
-        grid = np.s_[rows.start : rows.stop : stride, columns.start : columns.stop : stride]
-        chosen = np.ascontiguousarray(mask[grid])
-        depths = readings(result.image[grid][chosen], result.settings.depth_scale)
+        down, across = mask[rows.start : rows.stop : stride, columns.start : columns.stop : stride].nonzero()
+        down, across = down * stride + rows.start, across * stride + columns.start
+        depths = readings(result.image[down, across], result.settings.depth_scale)
         points = np.ones((len(depths), 3), np.float32)
-        points[:, :2] = rays[grid].reshape(-1, 2).compress(chosen.ravel(), axis=0)
+        points[:, :2] = rays.take(down * mask.shape[1] + across, axis=0)
         if result.settings.radial:
             depths /= np.linalg.norm(points, axis=1)
         parts.append(points * depths[:, None])
