@@ -33,6 +33,7 @@ from depth_body_detector.camera import ray_image
 from depth_body_detector.io.messages.image import image_message
 from depth_body_detector.io.recordings import open_recording
 from depth_body_detector.ros.conversions.clouds import POINT_FIELDS
+from depth_body_detector.ros.diagnostics import COUNTS
 from depth_body_detector.ros.process import profile_variable
 from depth_body_detector.ros.publishers import OUTPUTS
 
@@ -181,6 +182,7 @@ def outputs(recording, each=False):
         **{topic: ([topic], True) for topic in (ALL if each else ["tracks"])},
         "tracks, keypoints off": (["tracks"], False),
         "all but tracks and REP 155, keypoints off": (IMAGES_AND_BOXES, False),
+        "RViz's topics": (["markers", "debug_image", "people_points"], True),
         "all": (ALL, True),
     }
     for name, (listen, keypoints) in cases.items():
@@ -237,9 +239,10 @@ def malformed(recording):
                 for message in [good, *(bad() for _ in range(10))]:
                     driver.send(message)
                     time.sleep(1 / RATE / 11)
-            time.sleep(0.5)
+            time.sleep(1.5)  # for the next status
+            fates = ", ".join(f"{rig.statuses[-1][f'frames_{count}']:.0f} {count}" for count in COUNTS)
             counts = f"results for {len(driver.latencies)} of 500 good frames, {len(rig.log_lines())} log lines"
-            print(f"\n  {type(good).__name__}: {counts}", end="")
+            print(f"\n  {type(good).__name__}: {counts}; the node counts {fates}", end="")
     print()
 
 
