@@ -11,7 +11,8 @@ from .arrays import Array, ragged
 from .camera import Camera
 from .detections import Detections
 from .errors import InputError, ModelError
-from .frame import Frame, read_ignore_mask
+from .frame import Frame
+from .ignore_mask import IgnoreMask
 from .manifest import ModelFolder
 from .model import Model
 from .settings import MODELS_THRESHOLD, Settings
@@ -30,7 +31,7 @@ class Detector:
 
     def __init__(self, model: Model, settings: Settings) -> None:
         self._loaded, self.model, self.settings = model, model.reaching(settings.max_range), settings
-        self._ignored = read_ignore_mask(settings.ignore_mask)
+        self._ignored = IgnoreMask.of(settings.ignore_mask)
 
     @classmethod
     def load(cls, model: str | os.PathLike[str] = "default", **settings: Any) -> Detector:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import cv2
 import numpy as np
 
 from .arrays import Array, ragged
@@ -10,6 +9,8 @@ from .camera import Camera
 from .depth import check_readings, checked_depth, reading_table, readings, to_metres, to_millimetres, usual_unit
 from .detections import Detections
 from .errors import InputError
+from .ignore_mask import IgnoreMask
+from .sampling import resampled, resized
 from .settings import Settings
 from .speckle import filter_stride, median_of_readings, needs_filtering
 
@@ -20,37 +21,43 @@ QUARTER_TURNS = [np.linalg.matrix_power(np.array([[0.0, -1, 0], [1, 0, 0], [0, 0
 
 
 class Frame:
-    """`values`, `camera` and `shape` are those of the upright frame; `restore` leads back to the original."""
+    """`values`, `camera` and `shape` are those of the upright frame; `restore` leads back to the original.
 
-    def __init__(self, depth: Array, camera: Camera, settings: Settings = AS_IS, ignored: Array | None = None) -> None:
+    `values` is only a turned view of `unturned`, so that a large frame on its side costs no more than another.
+    """
+
+    def __init__(
+        self, depth: Array, camera: Camera, settings: Settings = AS_IS, ignored: IgnoreMask | None = None
+    ) -> None:
         values = checked_depth(depth)
         if not isinstance(camera, Camera):
             raise InputError(f"camera must be a Camera(fx, fy, cx, cy), not {type(camera).__name__}")
         camera.check_fits(values.shape)
-        self._ignored = ignored
-        if ignored is not None:
-            values = _without(values, ignored, settings.ignore_mask)
-        self.raw, self.settings, self._lens = values, settings, camera
-        self.depth_scale, self.turns = settings.depth_scale, settings.turns
+        self.raw = values if ignored is None else ignored.applied(values)
+        self.settings, self.turns, self._lens, self._ignored = settings, settings.turns, camera, ignored
+        self.unturned, self.depth_scale = self.raw, settings.depth_scale
         if settings.radial:
-            values, self.depth_scale = to_metres(values, camera, settings), 1.0
+            self.unturned, self.depth_scale = to_metres(self.raw, camera, settings), 1.0
+        self.shape = values.shape
         for _ in range(self.turns):
-            camera = Camera(camera.fy, camera.fx, values.shape[0] - 1 - camera.cy, camera.cx)
-            values = cv2.rotate(values, cv2.ROTATE_90_CLOCKWISE)
-        self.values, self.camera, self.shape = values, camera, values.shape
-        self.focal = np.array([camera.fx, camera.fy])
-        self._unfiltered_values = values
+            camera = Camera(camera.fy, camera.fx, self.shape[0] - 1 - camera.cy, camera.cx)
+            self.shape = self.shape[::-1]
+        self.camera, self.focal = camera, np.array([camera.fx, camera.fy])
         self.unfiltered = self._resampled(OVERVIEW_FOCAL)  # the overview, with any speckle
-        if needs_filtering(self.unfiltered):
+        self._is_filtered = needs_filtering(self.unfiltered)
+        if self._is_filtered:
             self._despeckle()
         self._overviews: dict[float, Array] = {}
+
+    @property
+    def values(self) -> Array:
+        return np.rot90(self.unturned, -self.turns) if self.turns else self.unturned
 
     def _despeckle(self) -> None:
         stride = filter_stride(self.camera.fx)
         millimetres = to_millimetres(self.metres(self.sample((self.shape[0] // stride, self.shape[1] // stride))))
-        filtered = median_of_readings(millimetres, self.camera.fx)
-        self.values = cv2.resize(filtered, self.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        self.depth_scale = 0.0
+        filtered = np.rot90(median_of_readings(millimetres, self.camera.fx), self.turns)
+        self.unturned, self.depth_scale = resized(filtered, self.raw.shape), 0.0
 
     def _resampled(self, focal: float) -> Array:
         rows, columns = self.shape[0] * focal / self.camera.fy, self.shape[1] * focal / self.camera.fx
@@ -59,37 +66,33 @@ class Frame:
     def overview(self, focal: float) -> Array:
         """The whole frame in metres, at a focal length of about `focal` pixels. It is shared, so leave it as it is."""
         if focal not in self._overviews:
-            is_at_hand = focal == OVERVIEW_FOCAL and self.values is self._unfiltered_values
-            metres = self.unfiltered if is_at_hand else self._resampled(focal)
+            metres = self.unfiltered if focal == OVERVIEW_FOCAL and not self._is_filtered else self._resampled(focal)
             check_readings(metres, self.raw, self.settings)
             self._overviews[focal] = metres
         return self._overviews[focal]
 
     def sample(self, shape: tuple[int, ...]) -> Array:
         """`values`, resampled to this shape."""
-        return cv2.resize(self.values, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        return resampled(self.unturned, self.turns, shape)
 
     def marked(self, shape: tuple[int, ...], mark: float) -> Array:
-        """Where a sample of this shape says "too near" (-inf) or "nothing within range" (inf), as REP 117 has it."""
-        size = shape if self.turns % 2 else shape[::-1]  # of `raw`, since filtering and converting lose the marks
-        marks = cv2.resize(self.raw, size, interpolation=cv2.INTER_NEAREST_EXACT) == mark
-        return np.rot90(marks, -self.turns) if self.turns else marks
+        """Where a sample says "too near" (-inf) or "nothing within range" (inf), as REP 117 has it."""
+        return resampled(self.raw, self.turns, shape) == mark  # filtering and converting lose the marks
 
     def watched(self, shape: tuple[int, ...]) -> Array:
         """Which pixels of a sample the ignore mask leaves."""
-        if self._ignored is None:
-            return np.ones(shape, bool)
-        upright = np.rot90(self._ignored, -self.turns)
-        return cv2.resize(upright, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT) == 0
+        return (
+            np.ones(shape, bool) if self._ignored is None else resampled(self._ignored.pixels, self.turns, shape) == 0
+        )
 
     @property
     def watched_share(self) -> float:
-        return 1.0 if self._ignored is None else 1 - np.count_nonzero(self._ignored) / self._ignored.size
+        return 1.0 if self._ignored is None else 1 - self._ignored.share
 
     @property
     def unit(self) -> float:
         """Metres for 1 in `self.values`."""
-        return self.depth_scale or usual_unit(self.values)
+        return self.depth_scale or usual_unit(self.unturned)
 
     def metres(self, values: Array) -> Array:
         """Any part of `self.values` in metres."""
@@ -136,31 +139,3 @@ def _turned_back(boxes: Array, shape: tuple[int, ...], turns: int) -> Array:
         boxes = boxes[:, [1, 2, 3, 0]] * (1, -1, 1, -1) + (0, columns, 0, columns)
         rows, columns = columns, rows
     return boxes
-
-
-def read_ignore_mask(path: str) -> Array | None:
-    """An image as `uint8`: 1 where the frame is ignored."""
-    if not path:
-        return None
-    try:
-        data = np.fromfile(path, np.uint8)
-    except OSError as error:
-        raise InputError(f"ignore_mask {path}: {error.strerror}") from error
-    image = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH) if len(data) else None
-    if image is None:
-        raise InputError(f"ignore_mask {path}: not an image")
-    ignored = image.any(axis=2)
-    if ignored.all():
-        raise InputError(f"ignore_mask {path}: it has no black pixel, so it would hide the whole frame")
-    return ignored.astype(np.uint8)
-
-
-def _without(values: Array, ignored: Array, path: str) -> Array:
-    (rows, columns), (mask_rows, mask_columns) = values.shape, ignored.shape
-    if abs(mask_columns * rows / (mask_rows * columns) - 1) > 0.02:
-        raise InputError(
-            f"ignore_mask {path} is {mask_columns}x{mask_rows}, which does not fit {columns}x{rows} frames"
-        )
-    kept = values.copy()
-    kept[cv2.resize(ignored, (columns, rows), interpolation=cv2.INTER_NEAREST).view(bool)] = 0
-    return kept

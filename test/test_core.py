@@ -1,5 +1,6 @@
 """The steps of the pipeline, on cases small enough to check by hand."""
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -100,6 +101,16 @@ def test_a_cut_equals_sampling_pixel_by_pixel(as_metres, x, y, width, height, co
     expected = [[depth[r, c] / 1000 if 0 <= r < 240 and 0 <= c < 320 else OUTSIDE for c in columns] for r in rows]
     values = np.where(depth, depth / 1000, np.nan) if as_metres else np.where(depth, depth, 65535).astype(np.uint16)
     np.testing.assert_allclose(windows.cut(Frame(values, CAMERA), (32, 24)), [expected] * count, rtol=1e-6)
+
+
+@given(st.integers(0, 3), st.integers(16, 90), st.integers(16, 90), st.floats(-20, 110), st.floats(-20, 110))
+def test_a_frame_on_its_side_is_sampled_as_if_it_had_been_turned(turns, rows, columns, x, y):
+    depth = np.random.default_rng(0).integers(3000, 3400, (rows, columns), dtype=np.uint16)
+    frame = Frame(depth, Camera.from_field_of_view(60, depth.shape), Settings(rotation=90 * turns))
+    upright, windows = Frame(np.rot90(depth, -turns), frame.camera), Windows.of([[x, y, 50, 70, 3]])
+    np.testing.assert_array_equal(windows.cut(frame, (32, 24)), windows.cut(upright, (32, 24)))
+    expected = cv2.resize(upright.values, (20, 12), interpolation=cv2.INTER_NEAREST_EXACT)
+    np.testing.assert_array_equal(frame.sample((12, 20)), expected)
 
 
 def test_windows_have_a_size_in_metres_and_shrink_nearby():

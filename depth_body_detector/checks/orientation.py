@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from ..arrays import Array
 from ..camera import Camera
 from ..depth import INVALID
 from ..manifest import ORIENTATION, SHIPPED, ModelFolder
+from ..sampling import resized
 from ..settings import Settings
 from ..stages.network import Network
 
@@ -25,7 +25,7 @@ UPS = ((0, -1, 0), (-1, 0, 0), (0, 1, 0), (1, 0, 0))
 
 def thumbnail(values: Array, camera: Camera) -> tuple[Array, Array]:
     """(SIDE, SIDE) `float32` in the frame's own unit, 0 without a reading; and the view's width and height at 1 m."""
-    small = cv2.resize(values, (SIDE, SIDE), interpolation=cv2.INTER_NEAREST_EXACT).astype(np.float32)
+    small = resized(values, (SIDE, SIDE)).astype(np.float32)
     small[~((small > 0) & (small < INVALID))] = 0
     return small, np.array([values.shape[1] / camera.fx, values.shape[0] / camera.fy], np.float32)
 

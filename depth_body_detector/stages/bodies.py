@@ -54,7 +54,7 @@ def median(points: Array) -> list[float]:
 def body_masks(frame: Frame, windows: Windows, bodies: Array, boxes: Array, distances: Array) -> Array:
     """(N, rows, columns) masks at the frame's resolution. Depth sharpens their edges; no pixel has two owners."""
     masks = np.zeros((len(windows), *frame.shape), bool)
-    taken, unit = np.zeros(frame.shape, bool), frame.unit
+    taken, unit = np.full(frame.shape, 127, np.uint8), frame.unit  # 255 where a better detection has the pixel
     corners = np.rint(boxes).astype(int).tolist()
     places = zip(corners, (windows.centres - windows.sizes / 2).tolist(), windows.sizes.tolist(), strict=True)
     for mask, body, distance, ((left, top, right, bottom), origin, size) in zip(
@@ -66,8 +66,9 @@ def body_masks(frame: Frame, windows: Windows, bodies: Array, boxes: Array, dist
         # In the frame's own unit, which spares converting the pixels.
         nearest, farthest = max(distance - BODY_DEPTH, NEAREST_READING) / unit, (distance + BODY_DEPTH) / unit
         limits: Any = nearest, min(farthest, INVALID - 1)  # OpenCV's annotations lack plain numbers
-        found = cv2.inRange(frame.values[region], *limits) > 0
-        found &= _enlarged(body, size, (left - origin[0], top - origin[1]), found.shape) > 0
+        found: Array = cv2.inRange(frame.values[region], *limits)
+        levels = np.clip(body * (127 / max(body.max(), 1e-6)) + 128, 0, 255).astype(np.uint8)  # bytes resize faster
+        found &= _enlarged(levels, size, (left - origin[0], top - origin[1]), found.shape)
         np.greater(found, taken[region], out=mask[region])
         taken[region] |= found
     return masks

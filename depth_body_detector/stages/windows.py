@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
-import cv2
 import numpy as np
 
 from ..arrays import Array
 from ..depth import reading_table
 from ..frame import Frame
+from ..sampling import sampled
 
 OUTSIDE = -1.0  # in a cut window; a hole is 0
 MARK, FLOAT_MARK = 1, -(2.0**100)  # stand for it until the values are metres; no camera measures either
-NO_FRACTIONS: Any = None  # the second half of a map for `cv2.remap`
 
 # Plain floats: for the handful of boxes in a frame, arrays cost more than they save.
 Box = list[float]  # left, top, right, bottom
@@ -97,21 +96,19 @@ class Windows:
         places = self.table.dot(_sampling(*shape))
         return places[:, : shape[0]], places[:, shape[0] :]
 
-    def cut_from(self, image: Array, shape: tuple[int, ...], outside: float = 0) -> Array:
-        """(N, rows, columns) of any image's own values, with `outside` where it ends."""
+    def cut_from(self, image: Array, shape: tuple[int, ...], outside: float = 0, turns: int = 0) -> Array:
+        """(N, rows, columns) of any image's own values after clockwise quarter turns, with `outside` where it ends."""
         if not len(self.table):
             return np.empty((0, *shape), image.dtype)
         places = (self.table.dot(_sampling(*shape)) + 1.0).astype(np.intp)
-        rows = _coordinates(image.shape[0], 1).take(places[:, : shape[0], None], mode="clip")
-        pixels = rows + _coordinates(image.shape[1], 0).take(places[:, None, shape[0] :], mode="clip")
-        pairs, border = pixels.reshape(len(pixels), -1, 1).view(np.int16), (outside,)
-        return cv2.remap(image, pairs, NO_FRACTIONS, cv2.INTER_NEAREST, borderValue=border).reshape(pixels.shape)
+        return sampled(image, turns, places[:, : shape[0]], places[:, shape[0] :], outside)
 
     def cut(self, frame: Frame, shape: tuple[int, ...]) -> Array:
         """(N, rows, columns) `float32` metres; 0 in holes, `OUTSIDE` beyond the frame."""
-        if frame.values.dtype.kind != "f":
-            return _marked_readings(frame.depth_scale).take(self.cut_from(frame.values, shape, MARK), mode="wrap")
-        values = self.cut_from(frame.values, shape, FLOAT_MARK)
+        if frame.unturned.dtype.kind != "f":
+            values = self.cut_from(frame.unturned, shape, MARK, frame.turns)
+            return _marked_readings(frame.depth_scale).take(values, mode="wrap")
+        values = self.cut_from(frame.unturned, shape, FLOAT_MARK, frame.turns)
         metres = frame.metres(values)
         np.putmask(metres, values == FLOAT_MARK, OUTSIDE)
         return metres
@@ -131,14 +128,6 @@ def _sampling(rows: int, columns: int) -> Array:
     matrix[1, :rows], matrix[3, :rows] = 1, (np.arange(rows) + 0.5) / rows - 0.5
     matrix[0, rows:], matrix[2, rows:] = 1, (np.arange(columns) + 0.5) / columns - 0.5
     return matrix
-
-
-@lru_cache(maxsize=16)
-def _coordinates(count: int, axis: int) -> Array:
-    """Each column (axis 0) or row (1) from -1 to `count`, as half of a pair in OpenCV's map. A sum joins two halves."""
-    pairs = np.zeros((count + 2, 2), np.int16)
-    pairs[:, axis] = np.arange(-1, count + 1)
-    return pairs.view(np.uint32).ravel()
 
 
 @dataclass(frozen=True)

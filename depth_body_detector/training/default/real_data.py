@@ -13,7 +13,8 @@ import numpy as np
 from ...arrays import Array
 from ...depth import to_millimetres
 from ...errors import BlindFrameError, InputError
-from ...frame import Frame, read_ignore_mask
+from ...frame import Frame
+from ...ignore_mask import IgnoreMask
 from ...io import coco
 from ...io.faults import error_context
 from ...io.options import ReadingSettings
@@ -80,7 +81,7 @@ def _pictures(folder: Path | None) -> list[Path]:
 
 def _recordings(paths: Sequence[Path], given: Sources, with_labels: bool) -> list[list[Scene]]:
     inputs, recordings = sources(paths), []
-    ignored = read_ignore_mask(given.frames.ignore_mask) if inputs else None
+    ignored = IgnoreMask.of(given.frames.ignore_mask) if inputs else None
     for source in inputs:
         scenes = []
         with open_recording(source, given.reading, own_units=not given.frames.depth_scale) as recording:
