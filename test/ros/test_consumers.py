@@ -155,6 +155,7 @@ def test_the_alarm_is_for_somebody_who_stays_on_the_floor(robot):
     robot.start_consumer(FallAlarmNode, seconds=3.0)
     states = robot.listen("fall_alarm/state", String)
     robot.advertise("detections_3d", Detection3DArray)
+    robot.frame_id = "map"
 
     def see(posture, height, frames):
         for _ in range(frames):
@@ -176,3 +177,18 @@ def test_the_alarm_is_for_somebody_who_stays_on_the_floor(robot):
     robot.wait(lambda: last(states) == "alarm")
     robot.pause(1.3)
     assert last(states) == "alarm"  # silence does not end it
+
+
+@pytest.mark.parametrize(("frame", "postures"), [("map", []), ("camera_depth_optical_frame", ["lying"])])
+def test_the_alarm_cannot_tell_without_postures_or_heights(robot, monkeypatch, frame, postures):
+    monkeypatch.setattr(FallAlarmNode, "tick", lambda _: None)  # so that silence cannot be the cause
+    robot.start_consumer(FallAlarmNode)
+    states = robot.listen("fall_alarm/state", String, LATCHED)
+    publisher, results = robot.advertise("detections_3d", Detection3DArray), []
+    for name in ["person", *postures]:
+        results.append(hypothesis(Header(), 0.9, [0.0, 1.0, 2.0]))
+        results[-1].hypothesis.class_id = name
+    for second in range(1, 6):
+        header = Header(stamp=rclpy.time.Time(seconds=second).to_msg(), frame_id=frame)
+        publisher.publish(Detection3DArray(header=header, detections=[Detection3D(id="1", results=results)]))
+    robot.wait(lambda: last(states) == "cannot_tell")

@@ -29,7 +29,7 @@ class FallAlarmNode(ConsumerNode):
     def __init__(self, **options: Any) -> None:
         super().__init__("fall_alarm", FallAlarmSettings, 0.25, **options)
         self._state = "clear"
-        self._lying_for = self._absent_for = 0.0
+        self._lying_for = self._absent_for = self._unread_for = 0.0
         self._seconds: float | None = None
         self._show_state = self.latch(String, "fall_alarm/state")
         self.listen(Detection3DArray, "detections_3d", self._on_people)
@@ -42,6 +42,10 @@ class FallAlarmNode(ConsumerNode):
         seconds = stamp_ns(array) / 1e9
         step = min(max(seconds - (seconds if self._seconds is None else self._seconds), 0), TIMEOUT)
         self._seconds = seconds
+        if problem := self._problem(array, step):
+            self.get_logger().error(problem, throttle_duration_sec=30.0)
+            self._show_state("alarm" if self._state == "alarm" else "cannot_tell")
+            return
         if any(map(self._lies_on_floor, array.detections)):
             self._lying_for += (self._absent_for + step) if self._state != "clear" else 0
             self._absent_for, self._state = 0, "alarm" if self._lying_for >= self.settings.seconds else "lying"
@@ -50,6 +54,17 @@ class FallAlarmNode(ConsumerNode):
         else:
             self._absent_for = absent_for
         self._show_state(self._state)
+
+    def _problem(self, array: Detection3DArray, step: float) -> str:
+        """Why a fall would go unnoticed; empty if it would not."""
+        if "optical" in array.header.frame_id.lower():
+            return f"{array.header.frame_id} has no heights; give the detector a target_frame:= whose z points up"
+        tracked = [person for person in array.detections if person.id]
+        is_unread = bool(tracked) and all(len(person.results) < 2 for person in tracked)
+        self._unread_for = self._unread_for + step if is_unread else 0
+        if self._unread_for > GRACE:
+            return "people have no posture; the detector needs keypoints:=true, and a model with a keypoint network"
+        return ""
 
     def _lies_on_floor(self, person: Detection3D) -> bool:
         return any(
