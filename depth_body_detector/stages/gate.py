@@ -14,7 +14,7 @@ from .windows import Box, Window, Windows, inside, to_pixels
 GATE_OUTPUTS = ("scores", "boxes", "distances")
 ZOOM = 1.15  # a fitted window is this many times its box,
 MARGIN = 0.45  # plus this many metres of surroundings
-PROPOSAL_NMS = Suppression(overlap=0.4, containment=1.0, separation=0.3)
+PROPOSAL_NMS = Suppression(overlap=0.5, containment=1.0, separation=0.3)
 
 
 def fitted_window(frame: Frame, box: Box, distance: float) -> Window:
