@@ -15,7 +15,8 @@ RENDERED = "Scenes rendered by this package. Bodies: Anny (NAVER, Apache-2.0), f
 
 def provenance(sources: Sources, command: str, seed: int, scenes: int, parent: ModelFolder | None) -> dict[str, Any]:
     data = parent.manifest["training"]["data"] if parent else [RENDERED]
-    data = [*data, *(line for path in sources.paths for line in _credits(path))]
+    added = [line for path in sources.paths for line in _credits(path)]
+    data = [*data, *(line for line in added if not any(known.startswith(f"{line}: ") for known in data))]
     before = [*parent.manifest["training"].get("before", []), parent.manifest["training"]["command"]] if parent else []
     return {"command": command, "seed": seed, "scenes": scenes, "before": before, "data": list(dict.fromkeys(data))}
 
