@@ -33,6 +33,7 @@ class Motion:
     speed: float = 1.2  # m/s; the deviation of a newcomer's unknown velocity
     height_weight: float = 0.2  # a position moves up and down with what is hidden of the body, so that counts less
     slack: float = 0.1  # metres of deviation more in data association, for the jumps of a half-hidden body
+    score_weight: float = 12.0  # cost of a low score in data association, so that a duplicate does not take the track
     gate: float = 5.0  # the Mahalanobis distance within which a detection may continue a track
     range_jump: float = 0.25  # metres along the line of sight that a detection may be off a certain track
     reach: float = 1.8  # metres; however uncertain a track has become, somebody farther off is somebody else
@@ -145,6 +146,9 @@ class TrackState:
             return
         if not math.isnan(measured.height):
             self.heights.append(measured.height)
+        elif self.heights and measured.least_height > self.heights[0] + self.motion.height_tolerance:
+            self.heights.popleft()  # more than that is in view, so it was of an arm, or of the person stooping
+            self.tops.clear()
         if not math.isnan(measured.top):
             self.tops.append(measured.top)
 

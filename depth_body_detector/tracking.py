@@ -153,7 +153,8 @@ class Tracker:
                 spread += self.motion.slack**2
                 in_gate = squared <= min(self.motion.gate**2 * spread, self.motion.reach**2)
                 if in_gate and track.in_range(measured) and (not track.lost or as_predicted(track, measured)):
-                    pairs.append((squared / spread + 2 * math.log(spread), index, track))
+                    doubt = self.motion.score_weight * (1 - measured.score)
+                    pairs.append((squared / spread + 2 * math.log(spread) + doubt, index, track))
         return {index: track for index, track in _assign(pairs).items() if not track.lost}
 
     def _identify(self, tracks: list[TrackState], starting: bool) -> None:

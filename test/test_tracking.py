@@ -228,3 +228,14 @@ def test_nobody_is_hidden_moved_or_given_anothers_id(frames):
         ids = tracked.track_ids[tracked.track_ids != NO_TRACK]
         assert len(set(ids)) == len(ids) and set(ids) == set(tracker.tracks.ids[~tracker.tracks.predicted])
         assert tracked.velocities.shape == (len(positions), 3) and np.isfinite(tracked.velocities).all()
+
+
+def test_a_doubtful_duplicate_does_not_take_the_track():
+    both = replace(people((0.06, 0, 2), (0.0, 0, 2)), scores=np.array([0.99, 0.7]))
+    assert play(Tracker(), [*[people((0, 0, 2))] * 10, both])[-1] == [1, NO_TRACK]
+
+
+def test_a_height_is_forgotten_when_more_than_it_is_in_view():
+    tracker = Tracker()
+    play(tracker, [body(0, 2, height=0.6), body(0, 2, height=np.nan)])  # a metre of body shows in the second
+    assert np.isnan(tracker.tracks.heights).tolist() == [True]
