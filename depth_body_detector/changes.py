@@ -11,7 +11,7 @@ from .tracking import FRAME_TIME
 
 LEARNING = 0.5  # seconds after a change for which every frame is searched, and teaches the sensor's noise
 FOLLOW_UP = 0.15  # likewise after a small change: somebody far and slow changes few pixels a frame
-RENEWAL = 0.5  # seconds after which a frame is searched, whatever has changed
+RENEWAL = 0.5  # seconds after which a frame is searched and joins the background, whatever has changed
 LEAST_NOISE, MOST_NOISE = np.float32(1.02), np.float32(1.1)  # factors by which a reading may leave those around it
 LEAST_CLUSTER = 4  # of a pixel and its eight neighbours; fewer changed ones are the sensor's flicker
 LARGE_CHANGE = 10  # pixels in clusters
@@ -27,22 +27,23 @@ class ChangeDetector:
 
     def reset(self) -> None:
         self._view: tuple[object, ...] = ()
-        self._seconds = self._age = self._unsearched = self._follow_up = 0.0
+        self._seconds = self._age = self._unrenewed = self._follow_up = 0.0
 
     def needs_search(self, frame: Frame, seconds: float) -> bool:
-        """If it does and shows somebody, call `reset`: a frame that is searched joins the background."""
+        """If it does and shows somebody, call `reset`: a frame that is searched may join the background."""
         metres, view = frame.overview(OVERVIEW_FOCAL), (frame.shape, frame.camera, frame.settings)
         elapsed, self._seconds = abs(seconds - self._seconds) or FRAME_TIME, seconds
-        self._age, self._unsearched = self._age + elapsed, self._unsearched + elapsed
+        self._age, self._unrenewed = self._age + elapsed, self._unrenewed + elapsed
         changed = LARGE_CHANGE if view != self._view else self._changed(metres) if self._age > LEARNING else 1
         self._follow_up = FOLLOW_UP if changed and self._age > LEARNING else self._follow_up - elapsed
-        if not changed and self._follow_up <= 0 and self._unsearched < RENEWAL:
+        if not changed and self._follow_up <= 0 and self._unrenewed < RENEWAL:
             return False
         if changed >= LARGE_CHANGE:
             self._view, self._age = view, 0.0
             self._nearest, self._farthest = np.full_like(metres, FAR), np.zeros_like(metres)
-        self._learn(metres)
-        self._unsearched = 0.0
+        if self._age <= LEARNING or self._unrenewed >= RENEWAL:  # not sooner, or one who edges in becomes background
+            self._learn(metres)
+            self._unrenewed = 0.0
         return True
 
     def _changed(self, metres: Array) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from depth_body_detector import Detector, InputError, Pipeline
+from depth_body_detector.changes import ChangeDetector
 from depth_body_detector.evaluation.timing import sample_frames
 from depth_body_detector.frame import Frame
 from depth_body_detector.manifest import ModelFolder, write_model
@@ -106,3 +107,12 @@ def test_a_low_score_continues_the_track_of_somebody_close_for_a_while():
     assert counts(0.3, 0.99, 0.99, 0.3, 0.05) == [0, 1, 1, 1, 0]
     assert counts(0.99, *[0.3] * 25)[15::10] == [1, 0]
     assert counts(0.99, 0.3, min_score=0.7) == [1, 0]
+
+
+def test_a_small_change_that_stays_keeps_the_view_searched():
+    changes, room = ChangeDetector(), np.full((240, 320), 5000, np.uint16)
+    edged = room.copy()
+    edged[100:109, 300:309] = 4000
+    frames = [Frame(room if index < 33 else edged, CAMERA) for index in range(45)]
+    searched = [changes.needs_search(frame, index / 30) for index, frame in enumerate(frames)]
+    assert searched[32:] == [False] + [True] * 12
