@@ -23,11 +23,19 @@ def walk():
 
 @pytest.fixture(scope="session")
 def scene(walk):
-    """The frame of `walk` in which the detector is surest of its people."""
-    from depth_body_detector import Detector
+    """The frame of `walk` in which the detector is surest of its people, among those that may be sent again."""
+    from depth_body_detector import Detector, Pipeline
 
     detector = Detector.load()
-    return max(walk[::4], key=lambda scene: detector.detect(scene.depth, scene.camera).scores[:2].sum())
+
+    def repeats(scene):
+        """A stream also looks where it expects people, which may give one of them another box."""
+        pipeline = Pipeline(detector)
+        first, *later = (pipeline.process(scene.depth, scene.camera, step / 30).boxes.tolist() for step in range(4))
+        return all(boxes == first for boxes in later)
+
+    scenes = filter(repeats, walk[::4])
+    return max(scenes, key=lambda scene: detector.detect(scene.depth, scene.camera).scores[:2].sum())
 
 
 @pytest.fixture(scope="session")
