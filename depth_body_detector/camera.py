@@ -113,6 +113,6 @@ class Camera:
 def ray_image(camera: Camera, shape: tuple[int, int]) -> Array:
     """(rows, columns, 2) rays of every pixel; read-only, since it is shared."""
     pixels = np.indices(shape, np.float32)[::-1].reshape(2, -1).T
-    rays = camera.rays(pixels).astype(np.float32).reshape(*shape, 2)
+    rays = np.ascontiguousarray(camera.rays(pixels), np.float32).reshape(*shape, 2)
     rays.flags.writeable = False
     return rays
