@@ -25,7 +25,7 @@ class Columns:
         return self.with_columns(**{name: array[chosen] for name, array in vars(self).items() if array is not None})
 
     def with_columns(self: Table, **columns: Array | None) -> Table:
-        """A copy in which these take the place of its own; `dataclasses.replace` takes ten times as long."""
+        """A copy in which these take the place of its own, made without the slow constructor of a frozen dataclass."""
         copy = object.__new__(type(self))
         vars(copy).update(vars(self), **columns)
         return copy

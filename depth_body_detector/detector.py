@@ -84,8 +84,8 @@ class Detector:
         if not found:
             return None
         rows, scores = np.array(list(found)), list(found.values())
-        windows, bodies = Windows(windows.table.take(rows, axis=0)), outputs["bodies"].take(rows, axis=0)
-        boxes = windows.pixel_boxes(frame, outputs["boxes"].take(rows, axis=0))
+        windows, bodies = windows[rows], outputs["bodies"][rows]
+        boxes = windows.pixel_boxes(frame, outputs["boxes"][rows])
         points = body_points(frame, windows, bodies)
         positions = [median(part) for part in points]
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from .arrays import Array
-from .depth import readings
+from .depth import reading_table, readings
 from .detections import Detections
 from .skeleton import SKELETON, VISIBLE
 from .tracking import NO_TRACK
@@ -33,7 +33,7 @@ def depth_image(depth: Array, depth_scale: float = 0.0) -> Array:
 @lru_cache(maxsize=2)
 def _colour_table(depth_scale: float) -> Array:
     """The BGRA of every `uint16` reading, as one number each."""
-    colours = _shaded(readings(np.arange(2**16, dtype=np.uint16)[None], depth_scale))
+    colours = _shaded(reading_table(depth_scale)[None])
     return cv2.cvtColor(colours, cv2.COLOR_BGR2BGRA).view(np.uint32).ravel()
 
 

@@ -23,7 +23,7 @@ QUARTER_TURNS = [np.linalg.matrix_power(np.array([[0.0, -1, 0], [1, 0, 0], [0, 0
 class Frame:
     """`values`, `camera` and `shape` are those of the upright frame; `restore` leads back to the original.
 
-    `values` is only a turned view of `unturned`, so that a large frame on its side costs no more than another.
+    `values` is only a turned view of `unturned`, so that a large frame on its side is never turned whole.
     """
 
     def __init__(

@@ -136,8 +136,7 @@ def _measure(
     coordinates = coordinates.take(order[body], axis=1)
     count = coordinates.shape[1]
     spared = count // 50  # a mask's rim takes in a few points of whatever is next to it
-    highest, ordered = coordinates[:, coordinates[2].argmax()].tolist(), coordinates.copy()
-    ordered.sort()
+    highest, ordered = coordinates[:, coordinates[2].argmax()].tolist(), np.sort(coordinates)
     (near, left, low), (far, right, _) = ordered[:, spared].tolist(), ordered[:, -1 - spared].tolist()
     x, y, _ = (np.add.reduce(ordered[:, count // 8 : count - count // 8], axis=1) / (count - count // 8 * 2)).tolist()
     level = min(math.hypot(x, y) / distance, 1)  # 1 for a body seen from the side, 0 from above

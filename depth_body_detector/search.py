@@ -53,7 +53,7 @@ class Search:
         self._was_empty = not scores or scores[0] < DOUBTFUL * threshold
         if not self._was_empty:
             self._changes.reset()
-        rows = list(zip(scores, distances, strict=True))
+        rows = zip(scores, distances, strict=True)
         if any(score >= threshold and distance < CLOSE + SAME_DISTANCE for score, distance in rows):
             self._seen_close = seconds
         is_patient = abs(seconds - self._seen_close) < CLOSE_PATIENCE

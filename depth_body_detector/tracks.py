@@ -47,12 +47,11 @@ class Tracks(Columns):
         """From one dictionary a person, by column name. What is left out is unknown."""
         if not rows:
             return _NO_TRACKS
-        return _NO_TRACKS.with_columns(
-            **{
-                name: np.array([row.get(name, unknown) for row in rows], unknown.dtype.type)
-                for name, unknown in _UNKNOWN.items()
-            }
-        )
+        columns = {
+            name: np.array([row.get(name, unknown) for row in rows], unknown.dtype.type)
+            for name, unknown in _UNKNOWN.items()
+        }
+        return cls(**columns)
 
     def rows(self) -> list[dict[str, Any]]:
         """The reverse of `from_rows`."""

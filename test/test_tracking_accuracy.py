@@ -88,7 +88,7 @@ def test_the_gate_cannot_drop_a_tracked_person():
     model = pipeline.detector.model
     pipeline.detector.model = replace(model, gate=replace(model.gate, threshold=2))
     assert not len(pipeline.detector.detect(moments[5].scene.depth, moments[5].scene.camera))
-    assert [process(pipeline, moment).track_ids[0] for moment in moments[5:]] == [1] * 25
+    assert [process(pipeline, moment).track_ids.tolist() for moment in moments[5:]] == [[1]] * 25
 
 
 def test_a_far_child_who_steps_out_slowly_is_reported_as_soon_as_a_single_frame_shows_them():

@@ -35,7 +35,7 @@ class Bodies:
             self._broadcaster = TransformBroadcaster(node)
 
     def __call__(self, result: Result) -> IdsList:
-        tracks = result.read_tracks()
+        tracks = result.unplaced_tracks
         ids = [f"{self._prefix}{track}" for track in tracks.ids.tolist()]
         self._keep(ids)
         frames = []

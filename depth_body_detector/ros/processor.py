@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from enum import IntEnum
-from functools import cache
 from typing import Any
 
 import cv2
@@ -109,7 +108,7 @@ class Processor:
             info if pipeline.camera == camera else None,  # the pipeline may have corrected it
             placement,
             locator.to_sensor,
-            cache(lambda: pipeline.tracks),
+            lambda: pipeline.tracks,
         )
 
     def _place(self, header: Header, depth: Array) -> Placement | None:

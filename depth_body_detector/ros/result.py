@@ -31,7 +31,12 @@ class Result:
     read_tracks: Callable[[], Tracks] = Tracks.empty
 
     @cached_property
+    def unplaced_tracks(self) -> Tracks:
+        """In the frame in which people are tracked."""
+        return self.read_tracks()
+
+    @cached_property
     def tracks(self) -> Tracks:
         """In the frame of the 3D outputs."""
         assert self.placement is not None
-        return self.placement.place_tracks(self.read_tracks())
+        return self.placement.place_tracks(self.unplaced_tracks)

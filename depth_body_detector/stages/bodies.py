@@ -46,9 +46,9 @@ def _cells(rows: int, columns: int) -> Array:
 
 def median(points: Array) -> list[float]:
     """Along each axis of (M, 3) points."""
-    axes, middle = points.T.copy(), len(points) // 2
-    axes.partition(middle)
-    return list(axes[:, middle].tolist())
+    middle = len(points) // 2
+    position: list[float] = np.partition(points.T, middle)[:, middle].tolist()
+    return position
 
 
 def body_masks(frame: Frame, windows: Windows, bodies: Array, boxes: Array, distances: Array) -> Array:

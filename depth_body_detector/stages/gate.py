@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..arrays import Array
 from ..frame import Frame
 from .network import Network
 from .suppression import Suppression
-from .windows import Box, Window, Windows, inside, to_pixels
+from .windows import Box, Window, Windows
 
 GATE_OUTPUTS = ("scores", "boxes", "distances")
 ZOOM = 1.15  # a fitted window is this many times its box,
@@ -49,10 +51,10 @@ class Gate:
         self, frame: Frame, windows: Windows, scores: Array, boxes: Array, distances: Array
     ) -> tuple[list[Box], list[float]]:
         """From the network's outputs, one box in pixel edges and one distance for each proposal that passes."""
-        each, threshold, boxes = scores.size // len(scores), self.threshold, boxes.reshape(-1, 4)
+        each, threshold = scores.size // len(scores), self.threshold
         passed = {index: score for index, score in enumerate(scores.ravel().tolist()) if score >= threshold}
-        table = windows.table
-        corners = [inside(frame, to_pixels(table[index // each].tolist(), boxes[index].tolist())) for index in passed]
-        depths = [distances.item(index) for index in passed]
+        rows = np.array(list(passed), np.intp)
+        corners = windows[rows // each].pixel_boxes(frame, boxes.reshape(-1, 4)[rows])
+        depths = distances.take(rows).tolist()
         kept = PROPOSAL_NMS(corners, list(passed.values()), depths)
         return [corners[index] for index in kept], [depths[index] for index in kept]

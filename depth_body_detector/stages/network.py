@@ -72,7 +72,7 @@ class Network:
         return list(self._session.run(self._outputs, {"depth": depth[:, None], "geometry": geometry}))
 
     def _bind(self, depth: Array, geometry: Array) -> Binding:
-        """Bind buffers for this count of windows once, which spares every run a fifth of its overhead."""
+        """Bind buffers for this count of windows once, which spares every run their conversion."""
         count = len(depth)
         if not self._buffers:
             samples = [depth[:1, None], geometry[:1], *self._run_unbound(depth[:1], geometry[:1])]

@@ -70,7 +70,7 @@ class Scans:
 def _read(path: Path, flags: int) -> Array:
     image = cv2.imread(str(path), flags)
     if image is None or not image.any():
-        raise InputError(f"{path}: not a image of a body")
+        raise InputError(f"{path}: not an image of a body")
     x, y, width, height = cv2.boundingRect((image > 0).astype(np.uint8))
     return image[y : y + height, x : x + width]
 

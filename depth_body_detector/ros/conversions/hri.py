@@ -66,7 +66,7 @@ def skeleton_2d(result: Result, index: int) -> Skeleton2D | None:
 
 def posture(result: Result, index: int) -> BodyPosture | None:
     """The track's, which is smoothed."""
-    tracks = result.read_tracks()
+    tracks = result.unplaced_tracks
     names = tracks.postures[tracks.detection_indices == index].tolist()
     return BodyPosture(header=result.header, posture=POSTURE_CODES[names[0]]) if any(names) else None
 
