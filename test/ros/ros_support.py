@@ -40,6 +40,7 @@ SETTLING = 0.05  # seconds; each side learns of the other at its own moment
 FRAME_ID = "camera_optical"
 RELIABLE = QoSProfile(depth=50)
 BEST_EFFORT = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
+LISTENING = QoSProfile(depth=1000)  # a whole recording's answers, however far the robot falls behind
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 NUMBERS = itertools.count()
 
@@ -132,15 +133,18 @@ class Robot:
     def wait(self, condition, what="a condition"):
         deadline = time.monotonic() + PATIENCE
         while not (result := condition()):
-            assert time.monotonic() < deadline, f"waited in vain for {what}; diagnostics: {self.statuses()[-1:]}"
+            assert time.monotonic() < deadline, f"waited in vain for {what}; {self._latest_news()}"
             self._executor.spin_once(0.01)
         return result
+
+    def _latest_news(self):
+        return f"{len(self.answers)} answers; diagnostics: {self.statuses()[-1:]}"
 
     def pause(self, seconds):
         deadline = time.monotonic() + seconds
         self.wait(lambda: time.monotonic() > deadline)
 
-    def listen(self, topic, kind, qos=RELIABLE, matched=True):
+    def listen(self, topic, kind, qos=LISTENING, matched=True):
         messages = []
         self.node.create_subscription(kind, topic, messages.append, qos)
         if matched:

@@ -27,9 +27,7 @@ def replay(robot, recording, *arguments):
     robot.status()  # so the robot and the detector have found each other
     remap = ("--ros-args", "-r", f"__ns:={robot.namespace}")
     player = robot.run(installed("player_node"), str(recording), "--rate=0", *arguments, *remap)
-    while player.poll() is None:
-        robot.pause(0.1)
-    log = player.communicate()[0]
+    log = player.communicate(timeout=4 * PATIENCE)[0]  # the answers wait in the robot's queue
     assert player.returncode == 0, log
     robot.wait(lambda: len(robot.answers) == int(re.search(r"played (\d+)", log)[1]), "every answer")
     return detector
