@@ -16,7 +16,7 @@ from ..io.frames import given_camera
 from ..io.messages.cloud import camera_from_cloud
 from ..io.options import ReadingSettings, info_topic_beside
 from .options import NodeSettings
-from .subscriptions import MatchingSubscription
+from .subscriptions import LatestMessage
 
 DEFAULT_TOPIC = "depth/camera_info"
 TIMEOUT = 0.5  # seconds that a frame waits for the first CameraInfo, which drivers send just after it
@@ -30,28 +30,25 @@ class Intrinsics:
         is_remapped = node.resolve_topic_name(DEFAULT_TOPIC) != node.resolve_topic_name(DEFAULT_TOPIC, only_expand=True)
         self._named = settings.camera_info_topic or (DEFAULT_TOPIC if is_remapped else "")
         topic = self._named or info_topic_beside(depth_topic)
-        self.source = MatchingSubscription(node, topic, {CameraInfo: 1}, self._on_info, latched=True)
-        self._on_change = on_change
-        self._info: CameraInfo | None = None
+        self.source = LatestMessage(node, topic, CameraInfo, on_change)
+        self._last: tuple[CameraInfo, tuple[int, ...], Camera] | None = None
 
     def is_ready(self, message: Any, waited: float) -> bool:
-        return self._info is not None or not self._needs_info(message) or waited > TIMEOUT
+        return self.source.has_come or not self._needs_info(message) or waited > TIMEOUT
 
     def camera(self, message: Any, shape: tuple[int, ...]) -> tuple[Camera, CameraInfo | None]:
         """Also gives the CameraInfo, if that is where the camera came from."""
         if not self._needs_info(message):
             return self._given(shape) if self._given else camera_from_cloud(message), None
-        if self._info is None:
+        if (info := self.source.get()) is None:
             raise InputError(
                 f"no CameraInfo has come on {self.source.topic}; set `camera_info_topic`, "
                 "`calibration` (a file) or `field_of_view` (degrees)"
             )
-        with error_context(self.source.topic):
-            return camera_from_info(self._info, shape, self._rectified), self._info
+        if self._last is None or self._last[0] is not info or self._last[1] != shape:
+            with error_context(self.source.topic):
+                self._last = info, shape, camera_from_info(info, shape, self._rectified)
+        return self._last[2], info
 
     def _needs_info(self, message: Any) -> bool:
         return not self._given and bool(self._named or not isinstance(message, PointCloud2))
-
-    def _on_info(self, info: CameraInfo, details: Any) -> None:
-        self._info = info
-        self._on_change()

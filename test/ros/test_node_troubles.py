@@ -101,6 +101,16 @@ def test_camera_info_of_another_size_binned_or_with_a_region(robot, scene, expec
         assert_same(robot.ask(scene.depth), expected)
 
 
+def test_a_new_calibration_holds_from_the_next_frame(robot, scene, expected):
+    robot.start()
+    for stamp, shift in enumerate((0, 0, 20, 20, 0)):
+        calibration = info(replace(scene.camera, cy=scene.camera.cy + shift), scene.depth.shape)
+        calibration.header.stamp.sec = stamp
+        robot.calibrate(calibration)
+        heights = expected.positions[:, 1] - shift * expected.positions[:, 2] / scene.camera.fy
+        np.testing.assert_allclose(people_in(robot.ask(scene.depth)).positions[:, 1], heights, atol=0.03)
+
+
 def test_impossible_camera_info_is_named(robot, scene):
     robot.start()
     in_shares = info(replace(scene.camera, cx=0.5, cy=0.5), scene.depth.shape)
