@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
+import cv2
 import numpy as np
 
 from .arrays import Array
@@ -69,10 +70,17 @@ def reading_table(depth_scale: float) -> Array:
 
 def to_metres(depth: Array, camera: Camera, settings: Settings) -> Array:
     """A whole frame as `float32` metres along the optical axis, with 0 where there is no reading."""
-    metres = readings(checked_depth(depth), settings.depth_scale)
-    if settings.radial:
-        metres *= _axial_share(camera, metres.shape)
-    return metres
+    values = checked_depth(depth)
+    return readings(axial(values, camera, settings.depth_scale) if settings.radial else values, settings.depth_scale)
+
+
+def axial(radial: Array, camera: Camera, depth_scale: float) -> Array:
+    """A frame of distances along each ray as depths along the optical axis, in the same type and unit."""
+    is_float = radial.dtype.kind == "f"
+    largest = (INVALID - 0.5) / (1000 * (depth_scale or 1)) if is_float else INVALID - 1
+    valid = cv2.threshold(radial, largest, 0, cv2.THRESH_TOZERO_INV)[1]  # or "no return" would become a reading
+    share = _axial_share(camera, radial.shape)
+    return cv2.multiply(valid, share, valid, dtype=cv2.CV_32F if is_float else cv2.CV_16U)
 
 
 def to_millimetres(metres: Array) -> Array:

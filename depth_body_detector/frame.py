@@ -6,7 +6,7 @@ import numpy as np
 
 from .arrays import Array, ragged
 from .camera import Camera
-from .depth import check_readings, checked_depth, reading_table, readings, to_metres, to_millimetres, usual_unit
+from .depth import axial, check_readings, checked_depth, reading_table, readings, to_millimetres, usual_unit
 from .detections import Detections
 from .errors import InputError
 from .ignore_mask import IgnoreMask
@@ -35,9 +35,8 @@ class Frame:
         camera.check_fits(values.shape)
         self.raw = values if ignored is None else ignored.applied(values)
         self.settings, self.turns, self._lens, self._ignored = settings, settings.turns, camera, ignored
-        self.unturned, self.depth_scale = self.raw, settings.depth_scale
-        if settings.radial:
-            self.unturned, self.depth_scale = to_metres(self.raw, camera, settings), 1.0
+        self.depth_scale = settings.depth_scale
+        self.unturned = axial(self.raw, camera, self.depth_scale) if settings.radial else self.raw
         self.shape = values.shape
         for _ in range(self.turns):
             camera = Camera(camera.fy, camera.fx, self.shape[0] - 1 - camera.cy, camera.cx)

@@ -7,6 +7,7 @@ import numpy as np
 
 from .arrays import Array
 from .errors import InputError
+from .sampling import resized
 
 
 class IgnoreMask:
@@ -44,4 +45,4 @@ class IgnoreMask:
             raise InputError(
                 f"ignore_mask {self._path} is {mask_columns}x{mask_rows}, which does not fit {columns}x{rows} frames"
             )
-        return cv2.resize(self.pixels, (columns, rows), interpolation=cv2.INTER_NEAREST)
+        return resized(self.pixels, (rows, columns))

@@ -11,6 +11,7 @@ from depth_body_detector.atomic import replacing
 from depth_body_detector.depth import readings, to_metres
 from depth_body_detector.detections import box_overlaps
 from depth_body_detector.frame import Frame
+from depth_body_detector.ignore_mask import IgnoreMask
 from depth_body_detector.settings import Settings
 from depth_body_detector.stages.bodies import body_points, median
 from depth_body_detector.stages.candidates import RidgeCandidates, project
@@ -44,10 +45,30 @@ def test_floats_and_millimetres_read_exactly_alike():
     np.testing.assert_array_equal(readings(millimetres.astype(np.float32) / 1000, 0), readings(millimetres, 0))
 
 
-def test_radial_distance_of_a_flat_wall_becomes_flat():
+@pytest.mark.parametrize(
+    ("dtype", "scale", "unit", "no_readings"),
+    [
+        (np.uint16, 0, 0.001, [0, 65535]),
+        (np.uint16, 0.00025, 0.00025, [0, 65535]),
+        (np.float32, 0, 1, [0, np.nan, np.inf, -np.inf, -2, 65.535]),
+        (np.float32, 0.001, 0.001, [np.nan, 65535]),
+    ],
+)
+def test_radial_distance_of_a_flat_wall_becomes_flat_and_its_holes_stay(dtype, scale, unit, no_readings):
     y, x = (np.indices((240, 320)) - np.array([119.5, 159.5])[:, None, None]) / 260
-    radial = 2 * np.sqrt(1 + x * x + y * y)
-    np.testing.assert_allclose(to_metres(radial, CAMERA, Settings(radial=True)), 2, atol=1e-3)
+    radial, wall = (2 * np.sqrt(1 + x * x + y * y) / unit).astype(dtype), np.full((240, 320), 2.0)
+    radial[0, : len(no_readings)], wall[0, : len(no_readings)] = no_readings, 0
+    sent = radial.copy()
+    np.testing.assert_allclose(to_metres(radial, CAMERA, Settings(radial=True, depth_scale=scale)), wall, atol=1.1e-3)
+    np.testing.assert_array_equal(radial, sent)
+
+
+def test_a_scaled_ignore_mask_hides_the_pixels_whose_centres_it_covers(tmp_path):
+    mask = np.zeros((300, 400), np.uint8)
+    mask[:, :104] = 255  # 83.2 columns of the frame
+    cv2.imwrite(str(tmp_path / "mask.png"), mask)
+    left = IgnoreMask(str(tmp_path / "mask.png")).applied(np.full((240, 320), 2000, np.uint16))
+    assert not left[:, :83].any() and left[:, 83:].all()
 
 
 @given(st.floats(-0.5, 0.5), st.floats(-0.4, 0.4), st.floats(-0.1, 0.1))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cache
+from itertools import combinations
 from typing import Any
 
 import cv2
@@ -54,8 +55,7 @@ def median(points: Array) -> list[float]:
 def body_masks(frame: Frame, windows: Windows, bodies: Array, boxes: Array, distances: Array) -> Array:
     """(N, rows, columns) masks at the frame's resolution. Depth sharpens their edges; no pixel has two owners."""
     masks = np.zeros((len(windows), *frame.shape), bool)
-    taken, unit = np.full(frame.shape, 127, np.uint8), frame.unit  # 255 where a better detection has the pixel
-    corners = np.rint(boxes).astype(int).tolist()
+    corners, unit = np.rint(boxes).astype(int).tolist(), frame.unit
     places = zip(corners, (windows.centres - windows.sizes / 2).tolist(), windows.sizes.tolist(), strict=True)
     for mask, body, distance, ((left, top, right, bottom), origin, size) in zip(
         masks, bodies, distances.tolist(), places, strict=True
@@ -69,8 +69,11 @@ def body_masks(frame: Frame, windows: Windows, bodies: Array, boxes: Array, dist
         found: Array = cv2.inRange(frame.values[region], *limits)
         levels = np.clip(body * (127 / max(body.max(), 1e-6)) + 128, 0, 255).astype(np.uint8)  # bytes resize faster
         found &= _enlarged(levels, size, (left - origin[0], top - origin[1]), found.shape)
-        np.greater(found, taken[region], out=mask[region])
-        taken[region] |= found
+        np.greater(found, 127, out=mask[region])
+    for (better, first), (mask, second) in combinations(zip(masks, corners, strict=True), 2):
+        left, top, right, bottom = (*map(max, first[:2], second[:2]), *map(min, first[2:], second[2:]))
+        if left < right and top < bottom:
+            mask[top:bottom, left:right] &= ~better[top:bottom, left:right]
     return masks
 
 
