@@ -23,7 +23,7 @@ from depth_body_detector import BlindFrameError, Camera, Detections, Detector, I
 from depth_body_detector.arrays import Array
 from depth_body_detector.checks.estimator import SetupEstimator
 from depth_body_detector.checks.freeze import FreezeWatch
-from depth_body_detector.checks.sight import blindness
+from depth_body_detector.checks.sight import SightWatch, blindness
 from depth_body_detector.evaluation.metrics import match, score
 from depth_body_detector.frame import Frame
 from depth_body_detector.io.recordings import open_recording
@@ -189,7 +189,7 @@ def cost(detector: Detector, streams: dict[str, list[Shot]]) -> None:
 
     detector.frame = timed_frame  # type: ignore[method-assign, assignment]
     for name, shots in streams.items():
-        estimator, watch, times = SetupEstimator(detector), FreezeWatch(), []
+        estimator, watch, sight, times = SetupEstimator(detector), FreezeWatch(), SightWatch(), []
         estimator.frame(shots[0].depth, shots[0].camera, None, None)  # loads the network
         for index, shot in enumerate(shots):
             start = time.process_time()
@@ -198,6 +198,7 @@ def cost(detector: Detector, streams: dict[str, list[Shot]]) -> None:
             before = time.process_time() - in_frames[-1]
             people = detector.find(frame, detector.model.propose(frame))
             after = time.process_time()
+            sight.update(frame, people.positions[:, 2], index / RATE)
             if not len(people):
                 blindness(frame)
             times.append((before - start + time.process_time() - after, after - before))

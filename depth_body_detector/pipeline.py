@@ -15,7 +15,7 @@ from .camera import Camera
 from .checks.estimator import SetupEstimator
 from .checks.findings import Finding
 from .checks.freeze import FROZEN, FreezeWatch
-from .checks.sight import blindness
+from .checks.sight import SightWatch, blindness
 from .detections import Detections
 from .detector import NO_KEYPOINTS, NOBODY, Detector
 from .errors import BlindFrameError, InputError, ModelError
@@ -87,6 +87,7 @@ class Pipeline:
         self._floor_estimator = FloorEstimator()
         self.floor: Floor | None = None
         self._freeze_watch, self._frozen = FreezeWatch(), False
+        self._sight_watch = SightWatch()
         self.rejected = NOBODY
         self._searched: tuple[Frame, Windows] | None = None
 
@@ -141,7 +142,9 @@ class Pipeline:
         self._searched = frame, self._search.windows(frame, seconds, expected)
         lowest = min(self._lowest, self._search.lowest_score(expected))
         found = self.detector.find(*self._searched, lowest=lowest, **columns)
-        return self._answer(found, self._search.accept(found, seconds, expected), frame)
+        accepted = self._search.accept(found, seconds, expected)
+        self._sight_watch.update(frame, found.positions[accepted, 2], seconds)
+        return self._answer(found, accepted, frame)
 
     def _answer(self, found: Detections, accepted: Array, frame: Frame | None) -> Detections:
         """The accepted detections. If there are none, that must mean that nobody is there."""
@@ -171,7 +174,11 @@ class Pipeline:
     @property
     def findings(self) -> dict[str, Finding]:
         """What the checks hold about the camera at present, by the name of each."""
-        return {**self._setup.findings, **({"frozen": Finding("error", FROZEN)} if self._frozen else {})}
+        own = {
+            "sight": self._sight_watch.finding if self._searched else None,
+            "frozen": Finding("error", FROZEN) if self._frozen else None,
+        }
+        return self._setup.findings | {name: finding for name, finding in own.items() if finding}
 
     @property
     def proposals(self) -> Array | None:

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from depth_body_detector import BlindFrameError, Camera, Detector, Pipeline
+from depth_body_detector.checks.sight import SightWatch
 from depth_body_detector.evaluation.timing import sample_frames
+from depth_body_detector.frame import Frame
 
 PEOPLE, CAMERA = sample_frames(320)[3]
 RAYS = (np.arange(240)[:, None] - CAMERA.cy) / CAMERA.fy
@@ -78,10 +80,41 @@ def test_nobody(pipeline, depth):
     assert not len(pipeline.process(depth, CAMERA, None))
 
 
-def test_people_who_are_found_are_reported_whatever_else_is_wrong():
-    blocked = PEOPLE.copy()
-    blocked[160:] = 400
-    assert len(Pipeline.load().process(blocked, CAMERA, None))
+BLOCKED = np.where(np.arange(240)[:, None] < 160, PEOPLE, np.uint16(400))
+
+
+def test_people_who_are_found_are_reported_with_a_warning_of_what_else_is_wrong():
+    pipeline = Pipeline.load()
+    assert len(pipeline.process(BLOCKED, CAMERA, None))
+    assert pipeline.findings["sight"].level == "warning"
+    assert "others may be missed: something within 0.5 m" in pipeline.findings["sight"].text
+    assert len(pipeline.process(PEOPLE, CAMERA, None))
+    assert not pipeline.findings
+
+
+def test_that_warning_follows_a_stream_within_half_a_second():
+    pipeline, warned = Pipeline.load(), []
+    for index, depth in enumerate([PEOPLE] * 3 + [BLOCKED] * 4 + [PEOPLE] * 3):
+        assert len(pipeline.process(depth, CAMERA, index / 4))
+        warned.append("sight" in pipeline.findings)
+    assert warned == [False] * 4 + [True] * 4 + [False] * 2
+
+
+@pytest.mark.parametrize("blind", [PEOPLE * 0, np.full_like(PEOPLE, 400)])
+def test_that_warning_gives_way_to_cannot_tell(blind):
+    pipeline = Pipeline.load()
+    pipeline.process(BLOCKED, CAMERA, 0.0)
+    with pytest.raises(BlindFrameError):
+        pipeline.process(blind, CAMERA, 0.1)
+    assert "sight" not in pipeline.findings
+
+
+@pytest.mark.parametrize(("distances", "warns"), [([3.0], True), ([3.0, 0.45], False), ([], False)])
+def test_somebody_who_is_found_close_by_may_fill_the_view(distances, warns):
+    watch, frame = SightWatch(), Frame(BLOCKED, CAMERA)
+    watch.update(frame, np.array([3.0]), 0.0)
+    watch.update(frame, np.array(distances), 1.0)
+    assert bool(watch.finding) == warns
 
 
 def test_what_is_ignored_is_neither_blank_nor_blocked(tmp_path):

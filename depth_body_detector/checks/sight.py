@@ -1,12 +1,15 @@
-"""Whether a frame in which nobody was found would have shown somebody."""
+"""Whether a frame would have shown somebody who was not found in it."""
 
 from __future__ import annotations
+
+import math
 
 import cv2
 import numpy as np
 
 from ..arrays import Array
 from ..frame import OVERVIEW_FOCAL, Frame
+from .findings import Finding
 
 LEAST_IN_SIGHT = 0.12  # share of the view
 COVERED = 0.25  # metres within which a reading is of something on the lens
@@ -16,6 +19,25 @@ NEAR_RIM = 0.5  # a hole with this share of near readings around it is the same 
 # Shares of neighbouring readings. A cluttered room has up to a fifth of steps; speckle on a fifth of the pixels, more.
 STEP, MOST_STEPS, MOST_GAPS = 1.1, 0.23, 0.68
 AROUND = np.ones((3, 3), np.uint8)
+WATCH_PERIOD = 0.5  # seconds
+WITHIN_REACH = 1.0  # metres; somebody who is found this near may be what blocks or covers the view
+
+
+class SightWatch:
+    """While people are found, their frames are answered. This tells now and then whether others could be missed."""
+
+    def __init__(self) -> None:
+        self.finding: Finding | None = None
+        self._checked_at = -math.inf
+
+    def update(self, frame: Frame, distances: Array, seconds: float | None) -> None:
+        """`distances` are those of the people who were found."""
+        if not len(distances):
+            self.finding, self._checked_at = None, -math.inf
+        elif seconds is None or abs(seconds - self._checked_at) >= WATCH_PERIOD:
+            cause = blindness(frame) if distances.min() > WITHIN_REACH else ""
+            self.finding = Finding("warning", f"people are found, but others may be missed: {cause}") if cause else None
+            self._checked_at = -math.inf if seconds is None else seconds
 
 
 def blindness(frame: Frame) -> str:
