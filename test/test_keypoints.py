@@ -38,8 +38,9 @@ def test_joints_and_facing_match_the_body_also_off_the_axis(x):
         found, [truth] = detector.detect(scene.depth, scene.camera, keypoints=True), scene.people
         errors.append(np.linalg.norm(found.joints[0] - truth.joints, axis=1)[truth.keypoints[:, 2] > 0].mean())
         agreements.append(found.facing[0] @ truth.facing)
-    assert np.median(errors) < 0.1
-    assert np.median(agreements) > np.cos(np.radians(15))
+    assert max(errors) < 0.1
+    assert np.median(agreements) > np.cos(np.radians(10))
+    assert min(agreements) > np.cos(np.radians(25))
 
 
 def test_a_face_that_is_turned_away_has_a_low_confidence():
