@@ -39,6 +39,7 @@ from depth_body_detector.ros.publishers import OUTPUTS
 
 ROOT = Path(__file__).resolve().parents[1]
 VGA = (640, 480)
+STARTS = 50  # enough to meet a stall in discovery
 IMAGES_AND_BOXES = {output.topic: output.kind for output in OUTPUTS[1:]}
 ALL = {"tracks": ObjectWithCovarianceArray, **IMAGES_AND_BOXES, "humans/bodies/tracked": IdsList}
 
@@ -147,7 +148,7 @@ def readme(recording):
 
 def start_and_idle(recording):
     (depths, camera), waits = frames(recording, VGA, 1), []
-    for run in range(10):
+    for run in range(STARTS):
         with detector(camera, depths[0].shape) as (rig, driver):
             while not driver.ask(as_images(depths)[0], timeout=1 / RATE):
                 pass
@@ -157,7 +158,8 @@ def start_and_idle(recording):
                 time.sleep(5)
                 idle = (rig.processor_seconds() - used) / 5
     print(
-        f"first result after {np.median(waits):.2f} s, at most {max(waits):.2f} in 10 starts; idle {idle:.2%} of a core"
+        f"first result after {np.median(waits):.2f} s, at most {max(waits):.2f}, and over 2 s in "
+        f"{sum(wait > 2 for wait in waits)} of {STARTS} starts; idle {idle:.2%} of a core"
     )
 
 
@@ -265,6 +267,7 @@ SCENARIOS = {
     "best_effort_with_profile": partial(steady, reliable=False),
     "large_with_profile": partial(steady, size=(2048, 1536), count=60),
     "start_and_idle": start_and_idle,
+    "start_and_idle_with_profile": start_and_idle,
     "overload_with_profile": overload,
     "outputs_with_profile": outputs,
     "inputs_with_profile": inputs,

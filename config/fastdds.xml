@@ -16,7 +16,7 @@
       <userTransports>
         <transport_id>large_shared_memory</transport_id>
       </userTransports>
-      <!-- A participant that misses the first half second of announcements would wait 3 s for the next. -->
+      <!-- A node that starts with the driver, and misses its first announcements, would wait 3 s for the next. -->
       <builtin>
         <discovery_config>
           <initialAnnouncements>
